@@ -1,0 +1,1 @@
+"""The built-in tasks, one module each. They are installed as `jaxsim.envs`."""

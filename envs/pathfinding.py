@@ -1,0 +1,130 @@
+"""Every agent has a goal of its own to reach."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from gymnasium import spaces
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsim import Env, Params, Scenario, State, grid
+from jaxsim.scenarios import GoalSequence
+
+
+class PathfindingParams(Params):
+    goal_reward: ArrayLike = 1.0
+
+
+class PathfindingState(State):
+    goals: Array  # int32 [N, 2]
+    costs: Array  # int32 [N]: the time of the last arrival, or the present time if off the goal
+    goals_reached: Array  # int32 [N]: how often each agent was paid for a goal
+    next_goals: GoalSequence | None  # with on_goal="next"
+
+
+class Pathfinding(Env[PathfindingState, PathfindingParams]):
+    """Reach your goal without colliding: classical, one-shot and lifelong multi-agent pathfinding."""
+
+    on_goal: str = "stay"
+    observation: str = "window"
+
+    params_type = PathfindingParams
+    choices = {
+        "on_goal": ("stay", "vanish", "next"),
+        "observation": ("window", "vector", "none"),
+    }
+
+    def start(
+        self, key: Array, scenario: Scenario, state: State, params: PathfindingParams
+    ) -> PathfindingState:
+        if scenario.goals is None:
+            raise ValueError("Pathfinding needs a scenario with goals")
+        zeros = jnp.zeros(self.num_agents, jnp.int32)
+        return PathfindingState(
+            **vars(state),
+            goals=scenario.goals,
+            costs=zeros,
+            goals_reached=zeros,
+            next_goals=GoalSequence.create(scenario) if self.on_goal == "next" else None,
+        )
+
+    def move(
+        self, key: Array, state: PathfindingState, actions: Array, params: PathfindingParams
+    ) -> PathfindingState:
+        resting = _on_goal(state)
+        state = super().move(key, state, actions, params)
+        arrived = _on_goal(state)
+        paid = arrived & state.present
+        if self.on_goal == "stay":
+            paid &= (arrived | ~state.used).all()
+        state = state.replace(
+            costs=jnp.where(resting & arrived, state.costs, state.time),
+            goals_reached=state.goals_reached + paid,
+        )
+        if state.next_goals is not None:
+            following = state.next_goals.following(key, state.goals_reached, state.positions)
+            return state.replace(goals=jnp.where(paid[:, None], following, state.goals))
+        present = state.present & ~paid if self.on_goal == "vanish" else state.present
+        return state.replace(terminated=state.terminated | paid, present=present)
+
+    def reward(
+        self,
+        before: PathfindingState,
+        actions: Array,
+        after: PathfindingState,
+        params: PathfindingParams,
+    ) -> Array:
+        goal = jnp.where(after.goals_reached > before.goals_reached, params.goal_reward, 0)
+        return super().reward(before, actions, after, params) + goal
+
+    def windows(self, state: PathfindingState) -> list[Array]:
+        goals = grid.goal_windows(state.positions, state.goals, state.present, self.view_radius)
+        return [*super().windows(state), goals]
+
+    def observe(self, state: PathfindingState, params: PathfindingParams) -> Any:
+        if self.observation == "vector":
+            vector = jnp.concatenate([state.positions, state.goals - state.positions], axis=1)
+            return jnp.where(state.present[:, None], vector, 0).astype(jnp.float32)
+        if self.observation == "none":
+            return jnp.zeros((self.num_agents, 0), jnp.uint8)
+        return super().observe(state, params)
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        if self.observation == "vector":
+            high = np.array([*self.size, *self.size], np.float32)
+            return spaces.Box(high * np.array([0, 0, -1, -1], np.float32), high)
+        window = (3, *[2 * self.view_radius + 1] * 2)
+        return spaces.Box(0, 1, window if self.observation == "window" else (0,), np.uint8)
+
+    def global_observation(self, state: PathfindingState, params: PathfindingParams) -> Array:
+        """uint8 [3, H, W]: walls, agents, and the goals of the agents on the grid."""
+        goals = grid.occupancy(state.goals, state.present, self.size)
+        return jnp.concatenate([super().global_observation(state, params), goals[None]])
+
+    @property
+    def global_space(self) -> spaces.Space[Any]:
+        return spaces.Box(0, 1, (3, *self.size), np.uint8)
+
+    def metrics(self, state: PathfindingState) -> dict[str, Array]:
+        if self.on_goal == "next":
+            own = {"throughput": _ratio(state.total(state.goals_reached), state.time)}
+        else:
+            arrived, agents = state.total(_on_goal(state)), state.total(state.used)
+            own = {
+                "arrived": _ratio(arrived, agents),
+                "success": arrived == agents,
+                "sum_of_costs": state.total(state.costs),
+                "makespan": jnp.where(state.used, state.costs, 0).max(axis=-1),
+            }
+        return own | super().metrics(state)
+
+
+def _on_goal(state: PathfindingState) -> Array:
+    """bool [N]. An agent that has vanished still counts: it was last on its goal."""
+    return grid.same_cell(state.positions, state.goals)
+
+
+def _ratio(count: Array, total: Array) -> Array:
+    return count.astype(jnp.float32) / jnp.maximum(total, 1).astype(jnp.float32)

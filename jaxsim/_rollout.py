@@ -1,0 +1,108 @@
+"""A policy playing a batch."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
+
+import jax
+from jax import Array, lax
+
+from jaxsim._baselines import BUILT_IN
+from jaxsim._inputs import as_count, require_choice
+from jaxsim._limits import require_memory
+from jaxsim._restart import restart_where
+from jaxsim.batch import Batch, BatchTimeStep
+from jaxsim.env import ParamsT, StateT
+from jaxsim.policy import Policy, PolicyLike, as_policy
+from jaxsim.state import TimeStep
+
+Keep = Callable[[Any, BatchTimeStep], Any]
+
+
+class Play(NamedTuple):
+    """All that passes from one step of a rollout to the next. Each leaf has a world axis."""
+
+    state: Any
+    ts: TimeStep
+    carry: Any
+
+
+def resolve_policy(policy: PolicyLike | str) -> Policy:
+    if isinstance(policy, str):
+        require_choice("policy", policy, BUILT_IN)
+        return BUILT_IN[policy]
+    return as_policy(policy)
+
+
+def rollout(
+    key: Array,
+    batch: Batch[StateT, ParamsT],
+    policy: PolicyLike | str,
+    params: ParamsT,
+    num_steps: int,
+    keep: Keep | None = None,
+) -> tuple[StateT, Any]:
+    """Reset `batch` and play `num_steps` steps in one compiled call.
+
+    `policy` is a `Policy`, a plain `f(key, obs)` or a built-in name. Returns the last state, and
+    what `keep(state, ts)` gave after each step, stacked on a leading axis.
+    """
+    num_steps = as_count("num_steps", num_steps, 0)
+    played = _rollout(key, resolve_policy(policy), params, batch, num_steps, keep)
+    return cast("tuple[StateT, Any]", played)
+
+
+@functools.partial(jax.jit, static_argnums=(3, 4, 5))
+def _rollout(
+    key: Array,
+    policy: Policy,
+    params: Any,
+    batch: Batch[Any, Any],
+    num_steps: int,
+    keep: Keep | None,
+) -> tuple[Any, Any]:
+    def one_step(play: Play, key: Array) -> tuple[Play, Any]:
+        play, ts = advance(key, batch, policy, params, play)
+        kept = None if keep is None else keep(play.state, ts)
+        size = sum(getattr(leaf, "nbytes", 0) for leaf in jax.tree.leaves(kept))
+        require_memory(f"what keep returns in {num_steps:,} steps", size * num_steps, batch.devices)
+        return play, kept
+
+    begin_key, steps_key = jax.random.split(key)
+    play = begin(begin_key, batch, policy, params)
+    play, kept = lax.scan(one_step, play, jax.random.split(steps_key, num_steps))
+    return play.state, kept
+
+
+def begin(key: Array, batch: Batch[Any, Any], policy: Policy, params: Any) -> Play:
+    def init(policy: Policy, params: Any, keys: Array, state: Any) -> Any:
+        return batch._vmap(policy.init, 2)(keys, state, params)
+
+    reset_key, init_key = jax.random.split(key)
+    state, ts = batch.reset(reset_key, params)
+    carry = batch._on_devices(init, policy, params, batch._keys(init_key), state)
+    return Play(state, without_finals(ts), carry)
+
+
+def advance(
+    key: Array, batch: Batch[Any, Any], policy: Policy, params: Any, play: Play
+) -> tuple[Play, BatchTimeStep]:
+    def act(policy: Policy, params: Any, keys: Array, play: Play) -> Any:
+        return batch._vmap(policy.act, 4)(keys, play.carry, play.state, play.ts, params)
+
+    def init_new(policy: Policy, params: Any, keys: Array, state: Any, carry: Any) -> Any:
+        shared = jax.tree.map(lambda leaf: leaf[None], policy)
+        inputs = shared, keys, state, batch._by_world(params)
+        return restart_where(state.time == 0, lambda x: x[0].init(*x[1:]), inputs, carry)
+
+    act_key, step_key, init_key = jax.random.split(key, 3)
+    carry, actions = batch._on_devices(act, policy, params, batch._keys(act_key), play)
+    state, ts = batch.step(step_key, play.state, actions, params)
+    if batch.autoreset != "off" and jax.tree.leaves(carry):
+        carry = batch._on_devices(init_new, policy, params, batch._keys(init_key), state, carry)
+    return Play(state, without_finals(ts), carry), ts
+
+
+def without_finals(ts: TimeStep) -> TimeStep:
+    """Carrying a batch's extra fields round a loop would force them to be computed."""
+    return TimeStep(**{name: getattr(ts, name) for name in TimeStep.__dataclass_fields__})

@@ -1,0 +1,179 @@
+"""Many worlds of one env, stepped by one compiled call on any number of devices."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.sharding import Mesh, PartitionSpec
+
+from jaxsim._inputs import OptionError, as_array, as_count, require_choice
+from jaxsim._limits import require_memory
+from jaxsim._restart import restart_where
+from jaxsim.env import Env, ParamsT, StateT, as_actions
+from jaxsim.scenarios import Scenario
+from jaxsim.state import TimeStep
+
+AUTORESET_MODES = ("same_step", "next_step", "off")
+
+_AXIS = "worlds"
+# Folded into a world's key for an auto-reset. No `split` reaches this index.
+_RESET_FOLD = np.uint32(2**32 - 1)
+_compiled = functools.partial(jax.jit, static_argnums=0, inline=True)
+
+
+class BatchTimeStep(TimeStep):
+    """A `TimeStep` of every world, with the values from after the step and before any reset."""
+
+    final_obs: Any
+    final_state: Any
+    metrics: dict[str, Array]
+
+
+@dataclasses.dataclass(frozen=True)
+class Batch(Generic[StateT, ParamsT]):
+    """`num_worlds` worlds. Each array of a state or a time step gains a leading world axis."""
+
+    env: Env[StateT, ParamsT]
+    num_worlds: int
+    _: dataclasses.KW_ONLY
+    autoreset: str = "same_step"
+    per_world_params: bool = False
+    devices: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        num_worlds = as_count("num_worlds", self.num_worlds, 1)
+        devices = None if self.devices is None else tuple(self.devices)
+        vars(self).update(num_worlds=num_worlds, devices=devices)
+        require_choice("autoreset", self.autoreset, AUTORESET_MODES)
+        if devices is not None and (not devices or num_worlds % len(devices)):
+            message = f"{num_worlds} worlds cannot be divided evenly among {len(devices)} devices"
+            raise OptionError(message, "num_worlds")
+        require_memory(f"{num_worlds:,} worlds", num_worlds * self.env._least_bytes(), devices)
+
+    def reset(self, key: Array, params: ParamsT) -> tuple[StateT, BatchTimeStep]:
+        """World i starts as `env.reset(jax.random.split(key, num_worlds)[i], params)`."""
+        return cast("tuple[StateT, BatchTimeStep]", self._reset(key, None, params))
+
+    def reset_to(
+        self, key: Array, scenarios: Scenario, params: ParamsT
+    ) -> tuple[StateT, BatchTimeStep]:
+        """World i starts from scenario i of a stack."""
+        self.env._require_shape(scenarios, leading=(self.num_worlds,))
+        self.env._check_scenarios(scenarios)
+        return cast("tuple[StateT, BatchTimeStep]", self._reset(key, scenarios, params))
+
+    def reset_where(
+        self, key: Array, state: StateT, mask: Any, params: ParamsT
+    ) -> tuple[StateT, BatchTimeStep]:
+        """Reset the worlds in `mask`, bool [worlds], as `reset` would. The rest stay as they are."""
+        mask = mask if isinstance(mask, Array) else as_array("mask", mask)
+        if mask.shape != (self.num_worlds,) or mask.dtype != bool:
+            wanted = f"bool of shape ({self.num_worlds},)"
+            raise ValueError(f"mask must be {wanted}, got {mask.dtype} of shape {mask.shape}")
+        return cast("tuple[StateT, BatchTimeStep]", self._reset_where(key, state, mask, params))
+
+    def step(
+        self, key: Array, state: StateT, actions: Any, params: ParamsT
+    ) -> tuple[StateT, BatchTimeStep]:
+        """Take `actions`, integers [worlds, N], and reset as `autoreset` says."""
+        actions = as_actions(actions, (self.num_worlds, self.env.num_agents))
+        return cast("tuple[StateT, BatchTimeStep]", self._step(key, state, actions, params))
+
+    @_compiled
+    def _reset(self, key: Array, scenarios: Scenario | None, params: ParamsT) -> Any:
+        def one(key: Array, scenario: Scenario | None, params: ParamsT) -> Any:
+            if scenario is None:
+                return self.env.reset(key, params)
+            return self.env.reset_to(key, scenario, params)
+
+        def local(_: None, params: ParamsT, keys: Array, scenarios: Scenario | None) -> Any:
+            state, ts = self._vmap(one, 2)(keys, scenarios, params)
+            return state, self._with_finals(ts, state, ts)
+
+        return self._on_devices(local, None, params, self._keys(key), scenarios)
+
+    @_compiled
+    def _reset_where(self, key: Array, state: StateT, mask: Array, params: ParamsT) -> Any:
+        def local(_: None, params: ParamsT, keys: Array, state: StateT, mask: Array) -> Any:
+            ts = self._vmap(self.env._timestep, 1)(state, params)
+            inputs = keys, self._by_world(params)
+            fresh, shown = restart_where(mask, lambda x: self.env.reset(*x), inputs, (state, ts))
+            return fresh, self._with_finals(shown, state, ts)
+
+        return self._on_devices(local, None, params, self._keys(key), state, mask)
+
+    @_compiled
+    def _step(self, key: Array, state: StateT, actions: Array, params: ParamsT) -> Any:
+        worlds = jnp.arange(self.num_worlds, dtype=jnp.uint32)
+        return self._on_devices(self._step_local, typed_key(key), params, worlds, state, actions)
+
+    def _step_local(
+        self, key: Array, params: ParamsT, worlds: Array, state: StateT, actions: Array
+    ) -> tuple[StateT, BatchTimeStep]:
+        keys = jax.vmap(jax.random.fold_in, (None, 0))(key, worlds)
+        stepped, ts = self._vmap(self.env.step, 3)(keys, state, actions, params)
+        if self.autoreset == "off":
+            return stepped, self._with_finals(ts, stepped, ts)
+
+        same_step = self.autoreset == "same_step"
+        renewed = ("obs", "active", "action_mask") if same_step else tuple(vars(ts))
+
+        def renew(state: StateT, ts: TimeStep) -> tuple[StateT, dict[str, Any]]:
+            return state, {name: getattr(ts, name) for name in renewed}
+
+        def fresh(inputs: tuple[Array, Array, ParamsT]) -> tuple[StateT, dict[str, Any]]:
+            # The world's key is derived again here, so that a step without a reset needs none.
+            key, world, params = inputs
+            key = jax.random.fold_in(jax.random.fold_in(key, world), _RESET_FOLD)
+            return renew(*self.env.reset(key, params))
+
+        ended = ts.done if same_step else state.done
+        inputs = key[None], worlds, self._by_world(params)
+        state, fields = restart_where(ended, fresh, inputs, renew(stepped, ts))
+        return state, self._with_finals(ts.replace(**fields), stepped, ts)
+
+    def _with_finals(self, ts: TimeStep, final_state: StateT, final: TimeStep) -> BatchTimeStep:
+        metrics = jax.vmap(self.env.metrics)(final_state)
+        return BatchTimeStep(**vars(ts), final_obs=final.obs, final_state=final_state, metrics=metrics)
+
+    def _keys(self, key: Array) -> Array:
+        return jax.random.split(typed_key(key), self.num_worlds)
+
+    def _vmap(self, function: Callable[..., Any], num_args: int) -> Callable[..., Any]:
+        """Map over the worlds of `num_args` arguments, which params follow."""
+        return jax.vmap(function, (*[0] * num_args, 0 if self.per_world_params else None))
+
+    def _by_world(self, params: ParamsT) -> Any:
+        """`params` with a world axis, of length 1 if the worlds share them."""
+        return params if self.per_world_params else jax.tree.map(lambda leaf: leaf[None], params)
+
+    def _on_devices(
+        self, local: Callable[..., Any], shared: Any, params: ParamsT, *by_world: Any
+    ) -> Any:
+        """Run `local(shared, params, *by_world)` on each device's own worlds."""
+        leading = (self.num_worlds,) if self.per_world_params else ()
+        if jnp.shape(params.max_steps) != leading:
+            raise ValueError(
+                f"with per_world_params={self.per_world_params}, params need leading axes "
+                f"{leading}, got {jnp.shape(params.max_steps)}"
+            )
+        if self.devices is None:
+            return local(shared, params, *by_world)
+        split, whole = PartitionSpec(_AXIS), PartitionSpec()
+        return jax.shard_map(
+            local,
+            mesh=Mesh(np.array(self.devices), (_AXIS,)),
+            in_specs=(whole, split if self.per_world_params else whole, *[split] * len(by_world)),
+            out_specs=split,
+            check_vma=False,
+        )(shared, params, *by_world)
+
+
+def typed_key(key: Array) -> Array:
+    """A `jax.random.key`, from that or from a raw `PRNGKey`."""
+    return key if jnp.issubdtype(key.dtype, jax.dtypes.prng_key) else jax.random.wrap_key_data(key)

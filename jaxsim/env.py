@@ -1,0 +1,285 @@
+"""The base class of every task: it keeps time, sets the flags and freezes a world that is done."""
+
+import dataclasses
+import functools
+from typing import Any, ClassVar, Generic, TypeVar, cast, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from gymnasium import spaces
+from jax import Array
+
+from jaxsim import grid
+from jaxsim._inputs import INT32_MAX, as_array, as_count, is_traced, require_choice, require_integers
+from jaxsim._limits import MAX_AGENTS, MAX_VIEW_RADIUS, as_size
+from jaxsim.grid import Outcome
+from jaxsim.grid._collisions import COLLISION_RULES
+from jaxsim.grid._indexing import take
+from jaxsim.grid._moves import clip_to_boundary
+from jaxsim.params import Params
+from jaxsim.scenarios._layouts import LAYOUTS, draw_map
+from jaxsim.scenarios._placement import place
+from jaxsim.scenarios._scenario import Scenario, require_distinct_starts
+from jaxsim.scenarios._stacking import draw_index
+from jaxsim.state import State, TimeStep
+
+StateT = TypeVar("StateT", bound=State)
+ParamsT = TypeVar("ParamsT", bound=Params)
+
+_COUNT_LIMITS = {"num_agents": (1, MAX_AGENTS), "view_radius": (0, MAX_VIEW_RADIUS)}
+_SHARED_CHOICES = {"layout": LAYOUTS, "collisions": COLLISION_RULES, "tie_break": ("index", "random")}
+
+# An env is frozen and hashable, so equal envs share these compilations.
+_compiled = functools.partial(jax.jit, static_argnums=0, inline=True)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Frozen:
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+
+
+class Env(_Frozen, Generic[StateT, ParamsT]):
+    """The shapes and rules of a task. A subclass is a frozen dataclass that overrides some hooks."""
+
+    size: tuple[int, int] = (32, 32)
+    num_agents: int = 64
+    layout: str = "random"
+    collisions: str = "follow"
+    tie_break: str = "index"
+    view_radius: int = 5
+
+    params_type: ClassVar[type[Params]] = Params
+    moves: ClassVar[np.ndarray] = grid.MOVES[:5]  # int32 [A, 2]: the step of each action
+    choices: ClassVar[dict[str, tuple[str, ...]]] = {}  # the valid values of a task's own options
+
+    def __post_init__(self) -> None:
+        """Check the options, and give each one spelling so that equal envs hash alike."""
+        options = vars(self)
+        options["size"] = as_size(self.size)
+        for field in dataclasses.fields(self):
+            if type(field.default) is int:
+                limits = _COUNT_LIMITS.get(field.name, (min(field.default, 0), INT32_MAX))
+                options[field.name] = as_count(field.name, options[field.name], *limits)
+        for name, valid in {**_SHARED_CHOICES, **self.choices}.items():
+            require_choice(name, options[name], valid)
+
+    # Playing
+
+    def reset(self, key: Array, params: ParamsT) -> tuple[StateT, TimeStep]:
+        """Draw a scenario and start from it."""
+        return cast("tuple[StateT, TimeStep]", self._reset(key, params))
+
+    def reset_to(self, key: Array, scenario: Scenario, params: ParamsT) -> tuple[StateT, TimeStep]:
+        """Start from one scenario of this env's shape."""
+        self._require_shape(scenario, leading=())
+        self._check_scenarios(scenario)
+        return cast("tuple[StateT, TimeStep]", self._reset_to(key, scenario, params))
+
+    def step(
+        self, key: Array, state: StateT, actions: Any, params: ParamsT
+    ) -> tuple[StateT, TimeStep]:
+        """Take `actions`, integers [N]. This never resets: a world that is done stays as it is."""
+        actions = as_actions(actions, (self.num_agents,))
+        return cast("tuple[StateT, TimeStep]", self._step(key, state, actions, params))
+
+    @property
+    def action_space(self) -> spaces.Discrete[np.int64]:
+        """One agent's actions."""
+        return spaces.Discrete(len(self.moves))
+
+    # Hooks
+
+    @property
+    def num_placed(self) -> int:
+        """How many distinct cells `Env.draw` picks as starts. Raise it to place other things."""
+        return self.num_agents
+
+    def draw(self, key: Array, params: ParamsT) -> Scenario:
+        """A scenario on `params.walls` or on a new map. Not called if `params` has scenarios."""
+        if params.walls is None or params._regions is None:
+            density, room = jnp.asarray(params.density), max(self.num_placed, 2)
+            walls, regions = draw_map(key, self.layout, self.size, density, room)
+        else:
+            walls, regions = params.walls, params._regions
+        starts, goals = place(key, regions, self.num_placed, self.size[1])
+        scenario = Scenario.create(walls=walls, starts=starts, goals=goals)
+        # Traced walls are not checked for room: slots that do not fit stay unused.
+        return scenario.replace(used=jnp.arange(self.num_placed) < regions.count)
+
+    def start(self, key: Array, scenario: Scenario, state: State, params: ParamsT) -> StateT:
+        """The task's first state, from the part that all tasks share."""
+        return cast("StateT", state)
+
+    def obstacles(self, state: StateT) -> Array:
+        """bool [H, W]: the cells that stop a move."""
+        return state.walls
+
+    def move(self, key: Array, state: StateT, actions: Array, params: ParamsT) -> StateT:
+        """Apply valid `actions` [N], which are 0 for inactive agents. Time has already advanced."""
+        positions, outcome = grid.move(
+            state.positions,
+            self._steps(actions),
+            self.obstacles(state),
+            size=state.size,
+            present=state.present,
+            collisions=self.collisions,
+            key=key if self.tie_break == "random" else None,
+        )
+        return state.replace(positions=positions, outcome=outcome)
+
+    def reward(self, before: StateT, actions: Array, after: StateT, params: ParamsT) -> Array:
+        """[N]: each agent's reward. Only those that were active are paid it."""
+        _, crossed = clip_to_boundary(before.positions + self._steps(actions), 0, before.size - 1)
+        return (
+            params.step_reward
+            + jnp.where(crossed, params.boundary_reward, 0)
+            + jnp.where(after.outcome == Outcome.WALL, params.wall_reward, 0)
+            + jnp.where(after.outcome == Outcome.AGENT, params.collision_reward, 0)
+        )
+
+    def observe(self, state: StateT, params: ParamsT) -> Any:
+        """[N, ...], with zeros for absent agents. By default, windows of walls and of agents."""
+        return jnp.stack(self.windows(state), axis=1)
+
+    def windows(self, state: StateT) -> list[Array]:
+        """The channels of the default observation, each uint8 [N, 2r+1, 2r+1]."""
+        return [
+            state.wall_table.read(state.positions, state.present),
+            grid.agent_windows(state.positions, state.present, self.size, self.view_radius),
+        ]
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        """One agent's observations."""
+        return spaces.Box(0, 1, (2, *[2 * self.view_radius + 1] * 2), np.uint8)
+
+    def global_observation(self, state: StateT, params: ParamsT) -> Array:
+        """The whole world, for a central critic. By default uint8 [2, H, W]: walls, agents."""
+        agents = grid.occupancy(state.positions, state.present, self.size)
+        return jnp.stack([state.walls, agents]).astype(jnp.uint8)
+
+    @property
+    def global_space(self) -> spaces.Space[Any]:
+        return spaces.Box(0, 1, (2, *self.size), np.uint8)
+
+    def metrics(self, state: StateT) -> dict[str, Array]:
+        """Scalars that describe the episode so far."""
+        return {"collisions": state.total(state.collisions), "steps": state.time}
+
+    # The fixed parts
+
+    @_compiled
+    def _reset(self, key: Array, params: ParamsT) -> tuple[StateT, TimeStep]:
+        draw_key, start_key = jax.random.split(key)
+        if params.scenarios is None or params.scenario_weights is None:
+            return cast("Any", self._reset_to(start_key, self.draw(draw_key, params), params))
+        index = draw_index(draw_key, params.scenario_weights)
+        return cast("Any", self._reset_to(start_key, params.scenarios[index], params, index))
+
+    @_compiled
+    def _reset_to(
+        self, key: Array, scenario: Scenario, params: ParamsT, index: Array | int = -1
+    ) -> tuple[StateT, TimeStep]:
+        self._require_shape(scenario, leading=())
+        used = scenario.used & (jnp.arange(self.num_agents) < params.num_active)
+        shared = State(
+            time=jnp.int32(0),
+            positions=scenario.starts,
+            used=used,
+            present=used,
+            terminated=~used,
+            timed_out=jnp.bool_(False),
+            outcome=jnp.zeros(self.num_agents, jnp.int8),
+            collisions=jnp.zeros(self.num_agents, jnp.int32),
+            info={},
+            walls=scenario.walls,
+            wall_table=grid.WindowTable.create(
+                scenario.walls, self.view_radius, self.num_agents, outside=1
+            ),
+            size=scenario.size,
+            scenario_index=jnp.asarray(index).astype(jnp.int32),
+        )
+        state = self.start(key, scenario, shared, params)
+        return state, self._timestep(state, params)
+
+    @_compiled
+    def _step(
+        self, key: Array, state: StateT, actions: Array, params: ParamsT
+    ) -> tuple[StateT, TimeStep]:
+        active = state.active
+        valid = (actions >= 0) & (actions < len(self.moves))
+        actions = jnp.where(active & valid, actions, 0).astype(jnp.int32)
+        moved = self.move(key, state.replace(time=state.time + 1), actions, params)
+
+        outcome = jnp.where(valid, moved.outcome, jnp.int8(Outcome.INVALID)).astype(jnp.int8)
+        outcome = jnp.where(active, outcome, jnp.int8(Outcome.WAITED))
+        moved = moved.replace(
+            outcome=outcome,
+            collisions=state.collisions + (outcome == Outcome.AGENT),
+            terminated=state.terminated | moved.terminated,
+            timed_out=moved.time >= params.max_steps,
+        )
+        reward = jnp.where(active, self.reward(state, actions, moved, params), 0)
+        done = state.done
+        # Leaves that the move left alone, such as the map, are not even copied.
+        state = jax.tree.map(
+            lambda old, new: old if old is new else jnp.where(done, old, new), state, moved
+        )
+        timestep = self._timestep(state, params)
+        return state, timestep.replace(
+            reward=reward.astype(jnp.float32), outcome=outcome, info=moved.info
+        )
+
+    def _timestep(self, state: StateT, params: ParamsT) -> TimeStep:
+        """What agents see of `state`, with nothing paid."""
+        mask = grid.action_mask(state.positions, self.moves, self.obstacles(state), size=state.size)
+        return TimeStep(
+            obs=self.observe(state, params),
+            reward=jnp.zeros(self.num_agents, jnp.float32),
+            terminated=state.terminated,
+            truncated=state.timed_out & ~state.terminated,
+            done=state.done,
+            active=state.active,
+            action_mask=mask,
+            outcome=state.outcome,
+            info=state.info,
+        )
+
+    def _steps(self, actions: Array) -> Array:
+        return take(jnp.asarray(self.moves, jnp.int32), actions)
+
+    def _require_shape(self, scenario: Scenario, leading: tuple[int, ...]) -> None:
+        if not isinstance(scenario, Scenario):
+            raise ValueError(f"expected a Scenario, got {type(scenario).__name__}")
+        wanted = (*leading, *self.size), (*leading, self.num_agents, 2)
+        if (scenario.walls.shape, scenario.starts.shape) != wanted:
+            raise ValueError(
+                f"the scenario's walls and starts have shapes {scenario.walls.shape} and "
+                f"{scenario.starts.shape}, but {wanted[0]} and {wanted[1]} are needed"
+            )
+
+    def _check_scenarios(self, scenarios: Scenario) -> None:
+        if self.collisions != "none" and not is_traced(scenarios.starts, scenarios.used):
+            require_distinct_starts(scenarios)
+
+    def _least_bytes(self) -> int:
+        """A lower bound on the memory that one world takes while it is stepped."""
+        observation = spaces.flatdim(self.observation_space)
+        return 4 * self.size[0] * self.size[1] + self.num_agents * (32 + observation)
+
+
+def as_actions(actions: Any, shape: tuple[int, ...]) -> Any:
+    """Check `actions` without reading a device array's values, which would stall the device."""
+    if not isinstance(actions, Array):
+        actions = as_array("actions", actions)
+    require_integers("actions", actions)
+    if actions.shape != shape:
+        raise ValueError(f"actions must have shape {shape}, got {actions.shape}")
+    if isinstance(actions, np.ndarray) and actions.dtype != np.int32:
+        # A 64-bit value must not wrap around into a valid action.
+        narrow = actions.astype(np.int32)
+        return np.where(narrow == actions, narrow, np.int32(-1))
+    return actions

@@ -1,0 +1,180 @@
+"""MovingAI's `.map` and `.scen` files. They count x across and y down; cells are (y, x)."""
+
+import dataclasses
+import math
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsim._inputs import as_count
+from jaxsim._limits import MAX_AGENTS, MAX_SIDE
+from jaxsim.formats._text import FileError, FilePath, read_lines
+from jaxsim.scenarios._scenario import Scenario, first_repeat, first_unfree
+
+_PASSABLE, _BLOCKED = ".GSE", "@OTW"
+_FIELDS = "bucket, map, width, height, start x, start y, goal x, goal y, length"
+
+
+def load_map(path: FilePath) -> NDArray[np.bool_]:
+    """The walls of a `.map` file, as bool [H, W]."""
+    height, width, rows = _read_header(path, read_lines(path))
+    for number, row in rows[:height]:
+        if strangers := set(row).difference(_PASSABLE, _BLOCKED):
+            x = min(map(row.index, strangers))
+            known = f"{_PASSABLE} are passable and {_BLOCKED} are not"
+            raise FileError(path, number, f"unknown letter {row[x]!r} at x={x}; {known}")
+        if len(row) != width:
+            raise FileError(path, number, f"the row has {len(row)} letters but the width is {width}")
+    if len(rows) != height:
+        number = rows[min(height, len(rows) - 1)][0]
+        raise FileError(path, number, f"the map has {len(rows)} rows but its height is {height}")
+    is_wall = np.isin(np.arange(128), list(_BLOCKED.encode()))
+    letters = np.frombuffer("".join(row for _, row in rows).encode(), np.uint8)
+    return is_wall[letters].reshape(height, width)
+
+
+def _read_header(
+    path: FilePath, lines: list[tuple[int, str]]
+) -> tuple[int, int, list[tuple[int, str]]]:
+    """The height, the width and the lines that follow the header."""
+    sides: dict[str, int] = {}
+    for index, (number, line) in enumerate(lines):
+        word, *values = line.lower().split()
+        if word in ("height", "width") and word not in sides:
+            text = " ".join(values)
+            if not (text.isdecimal() and len(text) < 20 and 1 <= int(text) <= MAX_SIDE):
+                limits = f"a whole number from 1 to {MAX_SIDE:,}"
+                raise FileError(path, number, f"{word} must be {limits}, got {text!r:.40}")
+            sides[word] = int(text)
+        elif word == "map":
+            if missing := {"height", "width"} - sides.keys():
+                raise FileError(path, number, f"the header gives no {min(missing)}")
+            if index + 1 == len(lines):
+                raise FileError(path, number, "no rows follow the header")
+            return sides["height"], sides["width"], lines[index + 1 :]
+        elif word != "type":
+            expected = "'type', 'height' and 'width', once each, and then 'map'"
+            raise FileError(path, number, f"expected {expected}; got {line!r:.40}")
+    raise FileError(path, lines[-1][0] if lines else 1, "the file ends before its 'map' line")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Queries:
+    """The rows of a `.scen` file."""
+
+    lines: list[int]
+    map_names: list[str]
+    sizes: NDArray[np.int32]  # [Q, 2]: height, width
+    starts: NDArray[np.int32]  # [Q, 2]
+    goals: NDArray[np.int32]  # [Q, 2]
+    lengths: NDArray[np.float64]  # [Q]
+
+
+def _read_queries(path: FilePath, count: int | None = None) -> _Queries:
+    lines = read_lines(path)
+    if lines and lines[0][1].lower().startswith("version"):
+        (number, header), *lines = lines
+        if header.split()[1:] not in (["1"], ["1.0"]):
+            raise FileError(path, number, f"expected 'version 1', got {header!r:.40}")
+    if not lines:
+        raise FileError(path, 1, "the file lists no agents")
+    if count is not None and count > len(lines):
+        cause = f"{count} agents were asked for, but the file ends after {len(lines)}"
+        raise FileError(path, lines[-1][0], cause)
+    lines = lines[:count]
+    names, numbers, lengths = zip(*(_parse_query(path, *line) for line in lines), strict=True)
+    sizes, starts, goals = np.array(numbers, np.int32).reshape(-1, 3, 2)[..., ::-1].swapaxes(0, 1)
+    return _Queries([n for n, _ in lines], list(names), sizes, starts, goals, np.array(lengths))
+
+
+def _parse_query(path: FilePath, number: int, line: str) -> tuple[str, list[int], float]:
+    # Fields are counted from both ends, since the map's name may hold spaces.
+    fields = line.split()
+    if len(fields) < 9:
+        raise FileError(path, number, f"expected 9 fields ({_FIELDS}), got {len(fields)}")
+    try:
+        _, *numbers = map(int, [fields[0], *fields[-7:-1]])
+        length = float(fields[-1])
+    except ValueError:
+        cause = f"expected {_FIELDS}, all whole numbers but map and length; got {line!r:.120}"
+        raise FileError(path, number, cause) from None
+    if len(fields) > 9 and fields[-8].isdecimal():
+        raise FileError(path, number, f"expected 9 fields ({_FIELDS}), got {len(fields)}")
+    if not 0 <= length < math.inf:
+        raise FileError(path, number, f"the length must be finite and not negative, got {length}")
+    width, height, *cells = numbers
+    if max(width, height) > MAX_SIDE:
+        raise FileError(path, number, f"a map's sides are at most {MAX_SIDE:,}, got {width}x{height}")
+    for name, x, y in (("start", *cells[:2]), ("goal", *cells[2:])):
+        if not (0 <= x < width and 0 <= y < height):
+            outside = f"is off the map, which is {width} wide and {height} high"
+            raise FileError(path, number, f"the {name} {_describe(y, x)} {outside}")
+    return " ".join(fields[1:-7]), numbers, length
+
+
+def _describe(row: int, col: int) -> str:
+    return f"x={col}, y={row}, which is cell ({row}, {col}),"
+
+
+def load_queries(
+    path: FilePath,
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
+    """The starts [Q, 2], goals [Q, 2] and lengths [Q] of a `.scen` file. Starts may repeat."""
+    queries = _read_queries(path)
+    return queries.starts.copy(), queries.goals.copy(), queries.lengths
+
+
+def load_scenario(
+    map_path: FilePath,
+    scen_path: FilePath,
+    num_agents: int | None = None,
+    *,
+    distinct_starts: bool = True,
+) -> Scenario:
+    """The first `num_agents` lines of a `.scen` file (by default, all) on its map."""
+    count = None if num_agents is None else as_count("num_agents", num_agents, 1, MAX_AGENTS)
+    walls, queries = load_map(map_path), _read_queries(scen_path, count)
+    _require_same_map(Path(map_path), scen_path, walls, queries)
+    for name, cells in (("start", queries.starts), ("goal", queries.goals)):
+        if fault := first_unfree(cells, walls):
+            index, cause = fault
+            cause = f"the {name} {_describe(*cells[index])} {cause} of {map_path}"
+            raise FileError(scen_path, queries.lines[index], cause + _other_name(map_path, queries))
+    if distinct_starts and (repeat := first_repeat(queries.starts)):
+        first, second = repeat
+        cause = f"the start {_describe(*queries.starts[second])} repeats line {queries.lines[first]}"
+        raise FileError(scen_path, queries.lines[second], cause)
+    return Scenario.create(walls=walls, starts=queries.starts, goals=queries.goals)
+
+
+def _stem(name: str) -> str:
+    """A map's name without the folder, of either system, and without `.map`."""
+    return PureWindowsPath(name).name.lower().removesuffix(".map")
+
+
+def _other_name(map_path: FilePath, queries: _Queries) -> str:
+    name = queries.map_names[0]
+    return "" if _stem(name) == _stem(str(map_path)) else f"; the scenario is for {name}"
+
+
+def _require_same_map(
+    map_path: Path, scen_path: FilePath, walls: NDArray[np.bool_], queries: _Queries
+) -> None:
+    misfits = np.flatnonzero((queries.sizes != walls.shape).any(axis=1))
+    if len(misfits):
+        index = misfits[0]
+        (height, width), name = queries.sizes[index], queries.map_names[index]
+        raise FileError(
+            scen_path,
+            queries.lines[index],
+            f"the scenario is for another map: {name} is {width} wide and {height} high, "
+            f"but {map_path} is {walls.shape[1]} wide and {walls.shape[0]} high",
+        )
+    # People rename maps, so another name is a fault only if that map lies beside this one.
+    for name in dict.fromkeys(queries.map_names):
+        named = map_path.with_name(PureWindowsPath(name).name or map_path.name)
+        if named != map_path and named.is_file() and not np.array_equal(load_map(named), walls):
+            line = queries.lines[queries.map_names.index(name)]
+            cause = f"the scenario is for another map: {name}, not {map_path.name}"
+            raise FileError(scen_path, line, cause)

@@ -1,0 +1,63 @@
+"""Who may move when agents want the same cells. Cells are flat indices into the map."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsim._inputs import INT32_MAX
+from jaxsim.grid._indexing import IN_BOUNDS, take
+
+COLLISION_RULES = ("follow", "priority", "strict", "none")
+
+_NOBODY = INT32_MAX
+# A link is the index of the agent waited for, or one of these verdicts.
+_GOES, _STAYS = -1, -2
+
+
+def resolve_collisions(
+    rule: str, cells: Array, targets: Array, present: Array, ranks: Array, num_cells: int
+) -> Array:
+    """bool [N]: the agents that move from `cells` [N] to `targets` [N].
+
+    The lowest of the distinct, non-negative `ranks` [N] wins a contest. Agents that are not
+    `present` [N] hold no cell.
+    """
+    moving = present & (targets != cells)
+    if rule == "none":
+        return moving
+    if rule == "strict":
+        demand = jnp.zeros(num_cells, jnp.int32)
+        demand = demand.at[cells].add(present.astype(jnp.int32), **IN_BOUNDS)
+        demand = demand.at[targets].add(moving.astype(jnp.int32), **IN_BOUNDS)
+        return moving & (take(demand, targets) == 1)
+
+    # Agents with nothing to write send a neutral value: dropping them would be a branch.
+    agents = jnp.arange(len(cells), dtype=jnp.int32)
+    board = jnp.full(num_cells, _NOBODY, jnp.int32)
+    board = board.at[cells].min(jnp.where(present, agents, _NOBODY), **IN_BOUNDS)
+    holder = take(board, targets)
+    held = holder != _NOBODY
+    holder = jnp.where(held, holder, agents)
+    if rule == "follow":
+        moving &= take(targets, holder) != cells
+    else:
+        moving &= take(ranks, holder) <= ranks
+
+    # Claims are negative, so they overwrite the holders and one board serves both.
+    claims = ranks - INT32_MAX - 1
+    board = board.at[targets].min(jnp.where(moving, claims, _NOBODY), **IN_BOUNDS)
+    moving &= take(board, targets) == claims
+    return _follow_chains(jnp.where(moving, jnp.where(held, holder, _GOES), _STAYS)) != _STAYS
+
+
+def _follow_chains(links: Array) -> Array:
+    """Pass `_STAYS` back along every chain. Each round doubles its reach (pointer jumping).
+
+    A round that stops nobody new is the last, so rotations, which never get a verdict, move.
+    """
+
+    def jump(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        links, _ = carry
+        jumped = jnp.where(links < 0, links, take(links, jnp.maximum(links, 0)))
+        return jumped, jnp.any((jumped == _STAYS) & (links != _STAYS))
+
+    return lax.while_loop(lambda carry: carry[1], jump, (links, jnp.bool_(True)))[0]

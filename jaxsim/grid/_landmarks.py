@@ -1,0 +1,147 @@
+"""Independent runners on a square of integer points, and the landmarks that they hit."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxsim._inputs import as_integers, as_scalar, is_traced, require_integers
+from jaxsim.grid._indexing import IN_BOUNDS, take
+from jaxsim.grid._moves import clip_to_boundary, same_cell
+from jaxsim.grid._random import mix
+
+_LIMIT = 2**29
+_FEW_LANDMARKS = 8
+
+
+def landmark_step(
+    actions: Any, positions: Any, boundary: Any, landmarks: Any, *, boundary_reward: Any = -0.5
+) -> tuple[Array, Array, Array]:
+    """Move runners at `positions` [..., 2] by `actions` [..., 2]. All are integers within ±2^29.
+
+    `boundary` is `(low, high)`, inclusive, each a number or one per axis. `landmarks` is [L, 2].
+    Returns the clipped positions [..., 2], the reward [...] (`boundary_reward` for crossing any
+    side) and the lowest index [...] of a landmark on the new position, or -1.
+    """
+    result: tuple[Array, Array, Array] = _step(
+        _points("actions", actions),
+        _points("positions", positions),
+        _boundary(boundary),
+        _points("landmarks", landmarks),
+        _constant_reward(boundary_reward)
+        if type(boundary_reward) is float
+        else _reward(boundary_reward),
+    )
+    return result
+
+
+def _points(name: str, value: Any) -> Any:
+    # Device arrays are checked once per shape, in `_step`: reading their values would stall.
+    return value if isinstance(value, Array) else as_integers(name, value, _LIMIT)
+
+
+def _boundary(boundary: Any) -> Any:
+    if isinstance(boundary, Array):
+        return boundary
+    try:
+        low, high = boundary
+    except (TypeError, ValueError):
+        raise ValueError(f"boundary must be (low, high), got {boundary!r:.60}") from None
+    plain = type(low) is int and type(high) is int
+    return _constant_corners(low, high) if plain else _corners(low, high)
+
+
+def _corners(low: Any, high: Any) -> Array:
+    """int32 [2, 2]: the lowest and the highest point."""
+    sides = [as_integers("boundary", side, _LIMIT) for side in (low, high)]
+    if any(side.shape not in ((), (2,)) for side in sides):
+        raise ValueError("each side of boundary must be a number or one number per axis")
+    if is_traced(sides):
+        return jnp.stack([jnp.broadcast_to(side, 2) for side in sides])
+    if (sides[0] > sides[1]).any():
+        raise ValueError(f"boundary's low {sides[0]} is above its high {sides[1]}")
+    with jax.ensure_compile_time_eval():
+        return jnp.asarray(np.stack([np.broadcast_to(side, 2) for side in sides]))
+
+
+def _reward(value: Any) -> Array:
+    with jax.ensure_compile_time_eval():
+        return jnp.asarray(as_scalar("boundary_reward", value, np.float32))
+
+
+# Sending a Python number to the device takes longer than a small step does.
+_constant_corners = functools.lru_cache(_corners)
+_constant_reward = functools.lru_cache(_reward)
+
+
+@jax.jit
+def _step(
+    actions: Array, positions: Array, boundary: Array, landmarks: Array, boundary_reward: Array
+) -> tuple[Array, Array, Array]:
+    landmarks = landmarks if landmarks.size else jnp.zeros((0, 2), jnp.int32)
+    named = {"actions": actions, "positions": positions, "landmarks": landmarks}
+    for name, array in (named | {"boundary": boundary}).items():
+        require_integers(name, array)
+    if positions.shape[-1:] != (2,) or actions.shape != positions.shape:
+        raise ValueError(
+            "actions and positions must have one shape [..., 2], "
+            f"got {actions.shape} and {positions.shape}"
+        )
+    if landmarks.shape[1:] != (2,):
+        raise ValueError(f"landmarks must have shape [L, 2], got {landmarks.shape}")
+    if boundary.shape not in ((2,), (2, 2)):
+        raise ValueError(f"boundary must be (low, high), got shape {boundary.shape}")
+
+    low, high = boundary.astype(jnp.int32)
+    wanted = positions.astype(jnp.int32) + actions.astype(jnp.int32)
+    clipped, crossed = clip_to_boundary(wanted, low, high)
+    find = _find_by_comparing if len(landmarks) <= _FEW_LANDMARKS else _find_by_hashing
+    hit = find(clipped, landmarks.astype(jnp.int32))
+    return clipped, jnp.where(crossed, boundary_reward, 0), hit
+
+
+def _find_by_comparing(points: Array, landmarks: Array) -> Array:
+    hit = jnp.full(points.shape[:-1], -1, jnp.int32)
+    for index in reversed(range(len(landmarks))):
+        hit = jnp.where(same_cell(points, landmarks[index]), index, hit)
+    return hit
+
+
+def _find_by_hashing(points: Array, landmarks: Array) -> Array:
+    """Look points up in a perfect hash table, which needs no probing and no map-sized array.
+
+    Landmarks fall into buckets, and a bucket changes its salt until its members get slots that no
+    other point has. The table is sparse, so each round settles most of the buckets that are left.
+    """
+    count = len(landmarks)
+    num_buckets = 2 << count.bit_length()
+    num_slots = 4 * num_buckets
+    indices = jnp.arange(count, dtype=jnp.int32)
+
+    def hashed(points: Array, salt: Array, size: int) -> Array:
+        rows, cols = points[..., 0].astype(jnp.uint32), points[..., 1].astype(jnp.uint32)
+        return (mix(mix(rows ^ salt) + cols) & (size - 1)).astype(jnp.int32)
+
+    def bucket_of(points: Array) -> Array:
+        return hashed(points, jnp.uint32(0), num_buckets)
+
+    def slot_of(points: Array, salts: Array) -> Array:
+        return hashed(points, take(salts, bucket_of(points)), num_slots)
+
+    def settle(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        salts = carry[0]
+        slots = slot_of(landmarks, salts)
+        table = jnp.full(num_slots, count - 1, jnp.int32).at[slots].min(indices, **IN_BOUNDS)
+        evicted = ~same_cell(landmarks[take(table, slots)], landmarks)
+        unsettled = jnp.zeros(num_buckets, bool).at[bucket_of(landmarks)].max(evicted)
+        return jnp.where(unsettled, mix(salts + 1), salts), table, evicted.any()
+
+    salts = mix(jnp.arange(1, num_buckets + 1, dtype=jnp.uint32))
+    start = salts, jnp.zeros(num_slots, jnp.int32), jnp.bool_(True)
+    salts, table, _ = lax.while_loop(lambda carry: carry[2], settle, start)
+    candidate = take(table, slot_of(points, salts))
+    same_row = take(landmarks[:, 0], candidate) == points[..., 0]
+    return jnp.where(same_row & (take(landmarks[:, 1], candidate) == points[..., 1]), candidate, -1)

@@ -1,0 +1,139 @@
+"""The values of an env that can change without a new compilation."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsim._inputs import HostArray, OptionError, as_array, as_scalar, is_traced, unknown
+from jaxsim.scenarios._regions import Regions, find_regions
+from jaxsim.scenarios._scenario import Scenario, as_walls, on_device
+from jaxsim.scenarios._stacking import Capacity, as_stack, largest, pad
+
+if TYPE_CHECKING:
+    from jaxsim.env import Env
+
+_DTYPES = {bool: np.bool_, int: np.int32, float: np.float32}
+
+
+class Params(struct.PyTreeNode):
+    """A pytree, made by `make`. A task subclasses it; a default's type sets the field's dtype."""
+
+    _env: "Env[Any, Any]" = struct.field(pytree_node=False)
+    max_steps: ArrayLike = 256
+    num_active: ArrayLike = 0  # `make` sets it to the env's `num_agents`
+    density: ArrayLike = 0.3
+    step_reward: ArrayLike = 0.0
+    boundary_reward: ArrayLike = 0.0
+    wall_reward: ArrayLike = 0.0
+    collision_reward: ArrayLike = 0.0
+    walls: Array | None = None  # bool [H, W]
+    scenarios: Scenario | None = None  # a stack of S
+    scenario_weights: Array | None = None  # float32 [S]
+    _regions: Regions | None = None  # derived from `walls`
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.replace = _replace  # type: ignore[method-assign]  # flax has just overwritten it
+
+
+def param_defaults(params_type: type[Params]) -> dict[str, Any]:
+    """The options that users may set, with their defaults."""
+    fields = dataclasses.fields(params_type)
+    return {field.name: field.default for field in fields if not field.name.startswith("_")}
+
+
+def _replace(self: Any, **changes: Any) -> Any:
+    """A copy with new values for one world, checked, and with derived tables brought up to date."""
+    defaults = param_defaults(type(self))
+    for name in changes.keys() - defaults.keys():
+        if name in {field.name for field in dataclasses.fields(self._env)}:
+            raise OptionError(f"{name} belongs to the env: pass it to jaxsim.make", name)
+        raise OptionError(unknown("parameter", name, defaults), name)
+    sources = {name: changes.pop(name) for name in _SOURCES if name in changes}
+    values = {name: _value(self, name, value, defaults[name]) for name, value in changes.items()}
+    return dataclasses.replace(self, **values, **(_sources(self, sources) if sources else {}))
+
+
+Params.replace = _replace  # type: ignore[method-assign]
+_SOURCES = ("walls", "scenarios", "scenario_weights")
+
+
+def _value(params: Params, name: str, value: Any, default: Any) -> Any:
+    if type(default) not in _DTYPES:
+        return None if value is None else jnp.array(as_array(name, value))
+    limits = {"max_steps": (1,), "num_active": (1, params._env.num_agents), "density": (0, 1)}
+    return jnp.asarray(as_scalar(name, value, _DTYPES[type(default)], *limits.get(name, ())))
+
+
+def _sources(params: Params, changes: dict[str, Any]) -> dict[str, Any]:
+    """Where episodes come from: a stack of scenarios, one map, or else the env's layout."""
+    env = params._env
+    new = {name: changes.get(name, getattr(params, name)) for name in _SOURCES}
+    if new["walls"] is not None and new["scenarios"] is not None:
+        raise OptionError("give walls or scenarios, not both; None clears either", "walls")
+    if "walls" in changes:
+        new["walls"] = None if new["walls"] is None else _fitted_walls(env, new["walls"])
+        new["_regions"] = None if new["walls"] is None else find_regions(new["walls"])
+    if new["scenarios"] is None:
+        if changes.get("scenario_weights") is not None:
+            raise OptionError("scenario_weights needs scenarios", "scenario_weights")
+        _require_room(env, env.size[0] * env.size[1], "cells")
+        return new | {"scenario_weights": None}
+    if "scenarios" in changes:
+        new["scenarios"] = _fitted_stack(params, new["scenarios"])
+    return new | {"scenario_weights": _weights(changes.get("scenario_weights"), new["scenarios"])}
+
+
+def _require_room(env: "Env[Any, Any]", available: int, what: str) -> None:
+    if available < max(env.num_placed, 2):
+        others = env.num_placed - env.num_agents
+        needed = f"{env.num_agents} agents" + (f" and {others} other things" if others else "")
+        least = "" if env.num_placed > 1 else ", and needs at least 2"
+        message = f"cannot place {needed}: the map has {available} {what}{least}"
+        raise OptionError(message, "num_agents")
+
+
+def _fitted_walls(env: "Env[Any, Any]", value: Any) -> Array:
+    walls = as_walls(value)
+    if walls.shape != env.size:
+        raise OptionError(f"walls has shape {walls.shape} but the env's size is {env.size}", "walls")
+    if not is_traced(walls):
+        free = np.pad(~walls, 1)
+        has_neighbour = free[:-2, 1:-1] | free[2:, 1:-1] | free[1:-1, :-2] | free[1:-1, 2:]
+        _require_room(env, int((~walls & has_neighbour).sum()), "free cells with a free neighbour")
+    return jnp.array(walls)
+
+
+def _fitted_stack(params: Params, value: Any) -> Scenario:
+    """Pad to the env, and to the stack that is replaced, so that nothing compiles again."""
+    env, stack = params._env, as_stack(value)
+    own = Capacity.of(stack)
+    room = Capacity(*env.size, env.num_agents, 0, getattr(env, "num_landmarks", 0))
+    if own.height > room.height or own.width > room.width or own.agents > room.agents:
+        raise OptionError(
+            f"the scenarios have size {own[:2]} and {own.agents} agents, "
+            f"more than the env's size {env.size} and {env.num_agents} agents allow",
+            "scenarios",
+        )
+    env._check_scenarios(stack)
+    previous = room if params.scenarios is None else Capacity.of(params.scenarios)
+    return on_device(pad(stack, largest([own, room, previous])))
+
+
+def _weights(value: Any, stack: Scenario) -> Array:
+    count = len(stack.walls)
+    weights: HostArray = np.ones(count) if value is None else as_array("scenario_weights", value)
+    if weights.shape != (count,):
+        message = f"there are {count} scenarios but scenario_weights has shape {weights.shape}"
+        raise OptionError(message, "scenario_weights")
+    weights = weights.astype(np.float32)
+    if not is_traced(weights) and not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+        message = "scenario_weights must be finite, not negative and not all zero"
+        raise OptionError(message, "scenario_weights")
+    return jnp.asarray(weights)

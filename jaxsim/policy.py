@@ -1,0 +1,107 @@
+"""The protocol by which agents choose actions, and ways to fit plain code to it."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from jaxsim.env import as_actions
+from jaxsim.state import TimeStep
+
+
+class Policy(Protocol):
+    """Acts for all agents of one world. Make it a pytree to change weights without recompiling."""
+
+    def init(self, key: Array, state: Any, params: Any) -> Any:
+        """The carry, at each reset: a recurrent state, a planner's tables, or `()`."""
+
+    def act(
+        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
+    ) -> tuple[Any, Array]:
+        """The next carry, and the actions [N]."""
+
+
+PolicyLike = Policy | Callable[[Array, Any], Array]
+
+
+class Stateless(struct.PyTreeNode):
+    """A base for policies that carry nothing."""
+
+    def init(self, key: Array, state: Any, params: Any) -> tuple[()]:
+        return ()
+
+
+class _Function(Stateless):
+    function: Callable[[Array, Any], Array]
+
+    def act(
+        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
+    ) -> tuple[Any, Array]:
+        return carry, self.function(key, ts.obs)
+
+
+class _OnHost(Stateless):
+    function: Callable[..., Any] = struct.field(pytree_node=False)
+    takes_key: bool = struct.field(pytree_node=False)
+
+    def act(
+        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
+    ) -> tuple[Any, Array]:
+        shape = ts.active.shape
+
+        def call(*args: Any) -> Any:
+            key, obs = jax.tree.map(np.array, args)
+            actions = self.function(key, obs) if self.takes_key else self.function(obs)
+            return as_actions(np.asarray(actions), shape)
+
+        result = jax.ShapeDtypeStruct(shape, jnp.int32)
+        words = jax.random.key_data(key)
+        return carry, jax.pure_callback(call, result, words, ts.obs, vmap_method="sequential")
+
+
+def host_policy(function: Callable[..., Any]) -> Policy:
+    """A policy from NumPy code, `f(key, obs)` or `f(obs)`, called once per world and step.
+
+    `key` is a uint32 array, which `np.random.default_rng` takes as a seed.
+    """
+    try:
+        inspect.signature(function).bind("key", "obs")
+    except TypeError:
+        return _OnHost(function, takes_key=False)
+    return _OnHost(function, takes_key=True)
+
+
+@jax.tree_util.register_static
+class _Opaque:
+    """Carries an object that is no pytree through `jit`."""
+
+    def __init__(self, inner: Any) -> None:
+        self.init, self.act = inner.init, inner.act
+        # A mutable object is traced anew each time, or edits to it would go unseen.
+        frozen = dataclasses.is_dataclass(inner) and inner.__dataclass_params__.frozen  # type: ignore[union-attr]
+        self._identity = id(inner) if frozen else object()
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Opaque) and self._identity == other._identity
+
+
+def as_policy(policy: PolicyLike) -> Policy:
+    """A policy that is a pytree, and so can be an argument of a compiled function."""
+    opaque = jax.tree_util.treedef_is_leaf(jax.tree.structure(policy)) and jax.tree.leaves(policy)
+    if hasattr(policy, "init") and hasattr(policy, "act"):
+        return _Opaque(policy) if opaque else policy  # type: ignore[return-value]
+    if not callable(policy):
+        raise ValueError(f"a policy needs init and act, or to be f(key, obs); got {policy!r:.60}")
+    if opaque and not inspect.isfunction(policy):
+        # An object's `__call__` may read attributes that change, as above.
+        return _Function(jax.tree_util.Partial(lambda key, obs: policy(key, obs)))
+    return _Function(jax.tree_util.Partial(policy) if opaque else policy)

@@ -1,0 +1,71 @@
+"""Tasks by id. A task's module is imported only when it is made."""
+
+import dataclasses
+import pkgutil
+import re
+from typing import Any
+
+from jaxsim._inputs import OptionError, unknown
+from jaxsim._limits import require_memory
+from jaxsim.env import Env
+from jaxsim.params import param_defaults
+from jaxsim.scenarios._scenario import as_walls
+from jaxsim.scenarios._stacking import Capacity, as_stack
+
+_tasks: dict[str, str | type[Env[Any, Any]]] = {}
+
+
+def register(id: str, task: str | type[Env[Any, Any]]) -> None:
+    """Add a task under an id like `Name-v0`, as an `Env` subclass or a `"module:Class"` string."""
+    if not re.fullmatch(r"\w[\w.-]*-v\d+", id):
+        raise ValueError(f"an env id looks like Name-v0, got {id!r}")
+    if not isinstance(task, str) and not (isinstance(task, type) and issubclass(task, Env)):
+        raise ValueError(f'a task is a subclass of jaxsim.Env or "module:Class", got {task!r}')
+    # A notebook cell that is run again defines a new class under the old name.
+    if id in _tasks and _entry_point(_tasks[id]) != _entry_point(task):
+        raise ValueError(f"{id} is already registered, as {_entry_point(_tasks[id])}")
+    _tasks[id] = task
+
+
+def _entry_point(task: str | type) -> str:
+    return task if isinstance(task, str) else f"{task.__module__}:{task.__qualname__}"
+
+
+def registered_ids() -> list[str]:
+    return sorted(_tasks)
+
+
+def task_type(id: str) -> type[Env[Any, Any]]:
+    if not isinstance(id, str) or id not in _tasks:
+        raise OptionError(unknown("env id", id, _tasks), "id")
+    task = _tasks[id]
+    return pkgutil.resolve_name(task) if isinstance(task, str) else task
+
+
+def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
+    """The env and params of a task. Each option goes to whichever of the two has that field."""
+    task = task_type(id)
+    env_names = {field.name for field in dataclasses.fields(task)}
+    defaults = param_defaults(task.params_type)
+    for name in options:
+        if name not in env_names and name not in defaults:
+            raise OptionError(unknown(f"option of {id}", name, [*env_names, *defaults]), name)
+
+    implied: dict[str, Any] = {}
+    if options.get("scenarios") is not None:
+        options["scenarios"] = as_stack(options["scenarios"])
+        room = Capacity.of(options["scenarios"])
+        implied = {"size": room[:2], "num_agents": room.agents, "num_landmarks": room.landmarks}
+    elif options.get("walls") is not None:
+        options["walls"] = as_walls(options["walls"])
+        implied = {"size": options["walls"].shape}
+
+    env = task(**{name: value for name, value in (implied | options).items() if name in env_names})
+    require_memory("one world", env._least_bytes())
+    values = defaults | {"num_active": env.num_agents}
+    values |= {name: value for name, value in options.items() if name in defaults}
+    return env, task.params_type(_env=env).replace(**values)
+
+
+register("Landmarks-v0", "jaxsim.envs.landmarks:Landmarks")
+register("Pathfinding-v0", "jaxsim.envs.pathfinding:Pathfinding")

@@ -1,0 +1,7 @@
+"""How episodes start: maps, placement, goals, padding and stacking."""
+
+from jaxsim.scenarios._goals import GoalSequence
+from jaxsim.scenarios._scenario import LANDMARK_KINDS, Scenario
+from jaxsim.scenarios._stacking import stack_scenarios
+
+__all__ = ["LANDMARK_KINDS", "GoalSequence", "Scenario", "stack_scenarios"]

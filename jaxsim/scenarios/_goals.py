@@ -1,0 +1,47 @@
+"""Goals without end, for lifelong tasks."""
+
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from jaxsim.grid._indexing import flat_cells, take
+from jaxsim.grid._random import Stream, below, seed_of
+from jaxsim.scenarios._placement import as_positions
+from jaxsim.scenarios._regions import find_regions
+from jaxsim.scenarios._scenario import Scenario
+
+
+class GoalSequence(struct.PyTreeNode):
+    """Each agent's goals: its own list, round and round, or else random cells within its reach."""
+
+    _lists: Array  # int32 [G, 2]
+    _offsets: Array  # int32 [N + 1]
+    _cells: Array  # int32 [H * W], grouped by region. An agent never leaves its own:
+    _first: Array  # int32 [N]
+    _size: Array  # int32 [N]
+    _width: int = struct.field(pytree_node=False)
+
+    @classmethod
+    def create(cls, scenario: Scenario) -> "GoalSequence":
+        regions, width = find_regions(scenario.walls), scenario.walls.shape[1]
+        starts = flat_cells(scenario.starts, width)
+        first, size = take(regions.first, starts), take(regions.size, starts)
+        return cls(scenario.goal_lists, scenario.goal_offsets, regions.cells, first, size, width)
+
+    def following(self, key: Array, num_reached: Array, positions: Array) -> Array:
+        """int32 [N, 2]: the goal that comes after `num_reached` [N], for agents at `positions`."""
+        drawn = as_positions(self._draw(key, flat_cells(positions, self._width)), self._width)
+        if not len(self._lists):
+            return drawn
+        lengths = jnp.diff(self._offsets)
+        listed = self._lists[self._offsets[:-1] + num_reached % jnp.maximum(lengths, 1)]
+        return jnp.where(lengths[:, None] > 0, listed, drawn)
+
+    def _draw(self, key: Array, here: Array) -> Array:
+        """For each agent, a cell of its region other than `here` [N], if there is one."""
+        others = jnp.maximum(self._size - 1, 1)
+        rank = below(seed_of(key, Stream.NEXT_GOAL), jnp.arange(len(here)), others)
+        drawn = self._cells[self._first + rank]
+        # The region's last cell was left out of the draw, and stands in for the agent's own.
+        drawn = jnp.where(drawn == here, self._cells[self._first + others], drawn)
+        return jnp.where(self._size > 1, drawn, here)

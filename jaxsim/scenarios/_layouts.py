@@ -1,0 +1,128 @@
+"""Generated maps. Each layout takes a seed and a shape, and returns walls as bool [H, W]."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsim._inputs import INT32_MAX
+from jaxsim.grid import _bitmaps as bitmaps
+from jaxsim.grid._random import Stream, below, bits, distinct_ranks, seed_of
+from jaxsim.scenarios._regions import Regions, find_roots, one_region
+
+Shape = tuple[int, int]
+
+
+def _indices(shape: tuple[int, ...]) -> Array:
+    return jnp.arange(shape[0] * shape[1], dtype=jnp.int32).reshape(shape)
+
+
+def _axes(shape: Shape) -> tuple[Array, Array]:
+    return jnp.arange(shape[0], dtype=jnp.int32)[:, None], jnp.arange(shape[1], dtype=jnp.int32)
+
+
+def _empty(seed: Array, shape: Shape) -> Array:
+    return jnp.zeros(shape, bool)
+
+
+def _scattered(seed: Array, shape: Shape, density: Array) -> Array:
+    # Scaling by a power of two is exact, so every device gets the same threshold.
+    return bits(seed, _indices(shape)) >> 8 < (density * 2**24).astype(jnp.uint32)
+
+
+def _maze(seed: Array, shape: Shape) -> Array:
+    """A random spanning tree over the cells of even row and column, by Boruvka's algorithm."""
+    nodes = _indices(((shape[0] + 1) // 2, (shape[1] + 1) // 2))
+    cells = _indices(shape)[::2, ::2].ravel()
+    tails = jnp.concatenate([nodes[:-1].ravel(), nodes[:, :-1].ravel()])
+    heads = jnp.concatenate([nodes[1:].ravel(), nodes[:, 1:].ravel()])
+    weights = distinct_ranks(seed, len(tails))
+
+    def join_trees(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        trees, opened = carry
+        low = jnp.minimum(trees[tails], trees[heads])
+        high = jnp.maximum(trees[tails], trees[heads])
+        offers = jnp.where(low != high, weights, INT32_MAX)
+        lightest = jnp.full_like(trees, INT32_MAX).at[low].min(offers).at[high].min(offers)
+        by_high = (low != high) & (offers == lightest[high])
+        by_low = (low != high) & (offers == lightest[low]) & ~by_high
+        child = jnp.where(by_high, high, jnp.where(by_low, low, nodes.size))
+        parents = trees.at[child].set(jnp.where(by_high, low, high), mode="drop")
+        return find_roots(parents), opened | by_high | by_low
+
+    start = nodes.ravel(), jnp.zeros(len(tails), bool)
+    _, opened = lax.while_loop(lambda carry: jnp.any(carry[0] != carry[0][0]), join_trees, start)
+    walls = jnp.ones(shape[0] * shape[1], bool).at[cells].set(False)
+    return walls.at[(cells[tails] + cells[heads]) // 2].set(~opened).reshape(shape)
+
+
+def _rooms(seed: Array, shape: Shape) -> Array:
+    """A lattice of square rooms, with one door at a random place in each shared wall."""
+    period = 8 if min(shape) >= 16 else 4
+    rows, cols = _axes(shape)
+    room = (rows // period * shape[1] + cols // period) * 2
+
+    def partition(across: Array, along: Array, axis: int) -> Array:
+        wall = (across % period == period - 1) & (across < shape[axis] - 1)
+        length = jnp.minimum(period - 1, shape[1 - axis] - along // period * period)
+        return wall & (along % period != below(seed, room + axis, length))
+
+    return partition(rows, cols, 0) | partition(cols, rows, 1)
+
+
+def _warehouse(seed: Array, shape: Shape) -> Array:
+    """Shelves 2 deep and 4 to 10 long, between aisles 1 or 2 wide, with an aisle all around."""
+    length = 4 + below(seed, jnp.int32(0), 7)
+    aisle = 1 + below(seed, jnp.int32(1), 2)
+
+    def shelved(index: Array, extent: Array | int, side: int) -> Array:
+        return (index % (extent + aisle) >= aisle) & (index < side - aisle)
+
+    rows, cols = _axes(shape)
+    return shelved(rows, 2, shape[0]) & shelved(cols, length, shape[1])
+
+
+_CONNECTED = {"empty": _empty, "maze": _maze, "rooms": _rooms, "warehouse": _warehouse}
+LAYOUTS = ("random", *_CONNECTED)
+
+
+def draw_map(
+    key: Array, layout: str, shape: Shape, density: Array, room: int
+) -> tuple[Array, Regions]:
+    """Walls [H, W], and one region of theirs with at least `room` cells."""
+    seed = seed_of(key, Stream.WALLS)
+    if layout in _CONNECTED:
+        free = reached = bitmaps.pack(~_CONNECTED[layout](seed, shape))
+    else:
+        walls = _scattered(seed, shape, density)
+        cells = _indices(shape)
+        centre = shape[0] // 2 * shape[1] + shape[1] // 2
+        origin = jnp.where(~walls & (cells <= centre), cells, 0).max()
+        reached = bitmaps.pack(cells == origin)
+        free = bitmaps.pack(~walls) | reached
+    free, reached = _grow_region(seed_of(key, Stream.MENDING), free, reached, shape, room)
+    return ~bitmaps.unpack(free, shape[1]), one_region(bitmaps.unpack(reached, shape[1]))
+
+
+def _grow_region(
+    seed: Array, free: Array, reached: Array, shape: Shape, room: int
+) -> tuple[Array, Array]:
+    """Flood from `reached`. While the region is too small, open a quarter of the walls around it.
+
+    It must also hold a quarter of the free cells, or a few agents could be shut into a pocket.
+    """
+    wanted = jnp.maximum(bitmaps.count(free) // 4, min(room, shape[0] * shape[1]))
+    on_map = bitmaps.pack(jnp.ones(shape, bool))
+    words = _indices(free.shape)
+
+    def grow(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        attempt, free, reached = carry
+        salted = seed + attempt
+        quarter = bits(salted, 2 * words) & bits(salted, 2 * words + 1)
+        free |= jnp.where(attempt > 0, bitmaps.spread(reached) & on_map & quarter, 0)
+        return attempt + 1, free, bitmaps.flood(reached, free)
+
+    _, free, reached = lax.while_loop(
+        lambda carry: (carry[0] == 0) | (bitmaps.count(carry[2]) < wanted),
+        grow,
+        (jnp.uint32(0), free, reached),
+    )
+    return free, reached

@@ -1,0 +1,69 @@
+"""Which free cells can reach each other."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array, lax
+
+from jaxsim.grid._indexing import IN_BOUNDS, take
+
+
+class Regions(struct.PyTreeNode):
+    """The cells that agents may be placed on, grouped by region. Cells are flat indices."""
+
+    cells: Array  # int32 [H * W]: region after region; the entries past `count` mean nothing
+    count: Array  # int32 []
+    first: Array  # int32 [H * W], by cell: where its region starts in `cells`
+    size: Array  # int32 [H * W], by cell: how many cells its region has, or 0 if it has none
+
+
+def one_region(mask: Array) -> Regions:
+    """The cells of `mask` [H, W], which are known to be connected."""
+    mask = mask.ravel()
+    ends = jnp.cumsum(mask, dtype=jnp.int32)
+    indices = jnp.arange(mask.size, dtype=jnp.int32)
+    slots = jnp.where(mask, ends - 1, mask.size - 1)
+    cells = jnp.zeros_like(indices).at[slots].max(jnp.where(mask, indices, 0), **IN_BOUNDS)
+    return Regions(cells, ends[-1], jnp.zeros_like(indices), jnp.where(mask, ends[-1], 0))
+
+
+@jax.jit
+def find_regions(walls: Array) -> Regions:
+    """Every region of `walls` [H, W] but the lone cells, where no goal could be reached."""
+    labels = _label_regions(walls)
+    sizes = jnp.zeros_like(labels).at[labels].add(1, **IN_BOUNDS)
+    sizes = jnp.where(sizes > 1, sizes, 0)
+    ends = jnp.cumsum(sizes, dtype=jnp.int32)
+    size = take(sizes, labels)
+    indices = jnp.arange(walls.size, dtype=jnp.int32)
+    _, cells = lax.sort((jnp.where(size > 0, labels, walls.size), indices), num_keys=1)
+    return Regions(cells, ends[-1], take(ends - sizes, labels), size)
+
+
+def find_roots(parents: Array) -> Array:
+    """The root of each node of a forest, by pointer jumping."""
+
+    def jump(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        jumped = take(carry[0], carry[0])
+        return jumped, jnp.any(jumped != carry[0])
+
+    return lax.while_loop(lambda carry: carry[1], jump, (parents, jnp.bool_(True)))[0]
+
+
+def _label_regions(walls: Array) -> Array:
+    """int32 [H * W]: the lowest cell of each cell's region. A wall is its own.
+
+    Whole trees merge in each round, so even a maze takes a logarithmic number of rounds.
+    """
+
+    def merge(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        labels = carry[0]
+        plane = jnp.where(walls, walls.size, labels.reshape(walls.shape))
+        plane = jnp.pad(plane, 1, constant_values=walls.size)
+        vertical = jnp.minimum(plane[:-2, 1:-1], plane[2:, 1:-1])
+        sideways = jnp.minimum(plane[1:-1, :-2], plane[1:-1, 2:])
+        lowest = jnp.where(walls, walls.size, jnp.minimum(vertical, sideways)).ravel()
+        return find_roots(labels.at[labels].min(lowest, **IN_BOUNDS)), jnp.any(lowest < labels)
+
+    start = jnp.arange(walls.size, dtype=jnp.int32), jnp.bool_(True)
+    return lax.while_loop(lambda carry: carry[1], merge, start)[0]

@@ -1,0 +1,99 @@
+"""Ragged scenarios, padded to one shape and stacked."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxsim._inputs import is_traced
+from jaxsim._limits import require_memory
+from jaxsim.grid._random import Stream, below, seed_of
+from jaxsim.scenarios._scenario import UNUSED, Scenario, on_device
+
+
+class Capacity(NamedTuple):
+    """The lengths of a scenario's axes, padding included."""
+
+    height: int
+    width: int
+    agents: int
+    listed_goals: int
+    landmarks: int
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Capacity":
+        height, width = scenario.walls.shape[-2:]
+        lists = scenario.starts, scenario.goal_lists, scenario.landmarks
+        return cls(height, width, *(cells.shape[-2] for cells in lists))
+
+
+def largest(capacities: Iterable[Capacity]) -> Capacity:
+    return Capacity(*map(max, zip(*capacities, strict=True)))
+
+
+def _grow(array: Any, shape: tuple[int, ...], **fill: Any) -> Any:
+    """Pad the last axes of `array` to `shape`, on the host where it can, to compile nothing."""
+    widths = [(0, 0)] * (array.ndim - len(shape))
+    widths += [(0, new - old) for new, old in zip(shape, array.shape[len(widths) :], strict=True)]
+    return (jnp if is_traced(array) else np).pad(array, widths or 0, **fill)
+
+
+def pad(scenario: Scenario, to: Capacity) -> Scenario:
+    """A scenario or a stack with room for more, and the same meaning."""
+    return scenario.replace(
+        walls=_grow(scenario.walls, (to.height, to.width), constant_values=True),
+        starts=_grow(scenario.starts, (to.agents, 2)),
+        used=_grow(scenario.used, (to.agents,)),
+        goals=None if scenario.goals is None else _grow(scenario.goals, (to.agents, 2)),
+        goal_lists=_grow(scenario.goal_lists, (to.listed_goals, 2)),
+        goal_offsets=_grow(scenario.goal_offsets, (to.agents + 1,), mode="edge"),
+        landmarks=_grow(scenario.landmarks, (to.landmarks, 2)),
+        landmark_rewards=_grow(scenario.landmark_rewards, (to.landmarks,)),
+        landmark_kinds=_grow(scenario.landmark_kinds, (to.landmarks,), constant_values=UNUSED),
+    )
+
+
+def stack_scenarios(scenarios: Iterable[Scenario]) -> Scenario:
+    """Pad scenarios to one shape and give them a leading axis. Extras are padded with zeros."""
+    singles = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
+    if not singles:
+        raise ValueError("there are no scenarios to stack")
+    for index, scenario in enumerate(singles):
+        if not isinstance(scenario, Scenario) or scenario.walls.ndim != 2:
+            raise ValueError(f"scenario {index} is not a single Scenario")
+        if jax.tree.structure(scenario) != jax.tree.structure(singles[0]):
+            raise ValueError(
+                f"scenarios 0 and {index} cannot be stacked: only one has goals, "
+                "or their extras have different names"
+            )
+    capacity = largest(map(Capacity.of, singles))
+    size = math.prod(capacity[:2]) + 8 * sum(capacity[2:])
+    require_memory(f"{len(singles):,} padded scenarios", len(singles) * size)
+
+    def stack(*leaves: Any) -> Any:
+        shape = tuple(map(max, zip(*(leaf.shape for leaf in leaves), strict=True)))
+        return (jnp if is_traced(leaves) else np).stack([_grow(leaf, shape) for leaf in leaves])
+
+    return on_device(jax.tree.map(stack, *(pad(scenario, capacity) for scenario in singles)))
+
+
+def as_stack(scenarios: Any) -> Scenario:
+    """A stack, from a stack, one scenario or a list of them."""
+    if not isinstance(scenarios, Scenario | list | tuple):
+        raise ValueError(f"scenarios must be a Scenario or a list of them, got {scenarios!r:.60}")
+    if isinstance(scenarios, Scenario) and scenarios.walls.ndim == 3:
+        return scenarios
+    return stack_scenarios(scenarios)  # type: ignore[arg-type]
+
+
+def draw_index(key: Array, weights: Array) -> Array:
+    """An index into a stack, in proportion to `weights` [S]."""
+    # Whole tickets keep the sum exact, in whatever order a device adds them.
+    most = 2 ** (26 - len(weights).bit_length())
+    ends = jnp.cumsum(jnp.ceil(weights / weights.max() * most).astype(jnp.int32), dtype=jnp.int32)
+    ticket = below(seed_of(key, Stream.SCENARIO), jnp.int32(0), ends[-1])
+    return (ends <= ticket).sum(dtype=jnp.int32)
