@@ -27,7 +27,6 @@ class LandmarksState(State):
     landmark_kinds: Array  # int32 [L + 1]
     landmark_at: Array  # int32 [H, W]: the lowest index on each cell, or -1
     landmark_table: grid.WindowTable
-    blocked: Array  # bool [H, W]: walls and solid landmarks
     hits: Array  # int32 [N]
 
 
@@ -67,7 +66,11 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
         cells, kinds, count = scenario.landmarks, scenario.landmark_kinds, len(scenario.landmarks)
         indices = jnp.where(kinds >= 0, jnp.arange(count, dtype=jnp.int32), count)
         lowest = jnp.full(self.size, count, jnp.int32).at[cells[:, 0], cells[:, 1]].min(indices)
-        state = state.replace(info={"landmark": jnp.full(self.num_agents, -1, jnp.int32)})
+        obstacles = state.walls | grid.occupancy(cells, kinds == _SOLID, self.size)
+        state = state.replace(
+            terrain=grid.Terrain.create(obstacles, self.moves, scenario.size),
+            info={"landmark": jnp.full(self.num_agents, -1, jnp.int32)},
+        )
         return LandmarksState(
             **vars(state),
             landmarks=cells,
@@ -75,18 +78,14 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
             landmark_kinds=jnp.pad(kinds, (0, 1), constant_values=-1),
             landmark_at=jnp.where(lowest < count, lowest, -1),
             landmark_table=grid.WindowTable.create(lowest < count, self.view_radius, self.num_agents),
-            blocked=state.walls | grid.occupancy(cells, kinds == _SOLID, self.size),
             hits=jnp.zeros(self.num_agents, jnp.int32),
         )
-
-    def obstacles(self, state: LandmarksState) -> Array:
-        return state.blocked
 
     def move(
         self, key: Array, state: LandmarksState, actions: Array, params: LandmarksParams
     ) -> LandmarksState:
         moved = super().move(key, state, actions, params)
-        aimed = jnp.clip(state.positions + jnp.asarray(self.moves)[actions], 0, state.size - 1)
+        aimed, _ = state.terrain.aim(state.positions, actions)
         touched = ~grid.same_cell(moved.positions, state.positions) | (moved.outcome == Outcome.WALL)
         hit = jnp.where(touched, state.landmark_at[aimed[:, 0], aimed[:, 1]], -1)
         ended = state.landmark_kinds[hit] == _TERMINAL

@@ -15,8 +15,7 @@ from jaxsim._inputs import INT32_MAX, as_array, as_count, is_traced, require_cho
 from jaxsim._limits import MAX_AGENTS, MAX_VIEW_RADIUS, as_size
 from jaxsim.grid import Outcome
 from jaxsim.grid._collisions import COLLISION_RULES
-from jaxsim.grid._indexing import take
-from jaxsim.grid._moves import clip_to_boundary
+from jaxsim.grid._indexing import stored
 from jaxsim.params import Params
 from jaxsim.scenarios._layouts import LAYOUTS, draw_map
 from jaxsim.scenarios._placement import place
@@ -113,26 +112,17 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
         """The task's first state, from the part that all tasks share."""
         return cast("StateT", state)
 
-    def obstacles(self, state: StateT) -> Array:
-        """bool [H, W]: the cells that stop a move."""
-        return state.walls
-
     def move(self, key: Array, state: StateT, actions: Array, params: ParamsT) -> StateT:
         """Apply valid `actions` [N], which are 0 for inactive agents. Time has already advanced."""
-        positions, outcome = grid.move(
-            state.positions,
-            self._steps(actions),
-            self.obstacles(state),
-            size=state.size,
-            present=state.present,
-            collisions=self.collisions,
-            key=key if self.tie_break == "random" else None,
+        order = key if self.tie_break == "random" else None
+        positions, outcome = state.terrain.move(
+            state.positions, actions, state.present, self.collisions, order
         )
         return state.replace(positions=positions, outcome=outcome)
 
     def reward(self, before: StateT, actions: Array, after: StateT, params: ParamsT) -> Array:
         """[N]: each agent's reward. Only those that were active are paid it."""
-        _, crossed = clip_to_boundary(before.positions + self._steps(actions), 0, before.size - 1)
+        _, crossed = before.terrain.aim(before.positions, actions)
         return (
             params.step_reward
             + jnp.where(crossed, params.boundary_reward, 0)
@@ -142,7 +132,7 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
 
     def observe(self, state: StateT, params: ParamsT) -> Any:
         """[N, ...], with zeros for absent agents. By default, windows of walls and of agents."""
-        return jnp.stack(self.windows(state), axis=1)
+        return grid.stack_windows(self.windows(state))
 
     def windows(self, state: StateT) -> list[Array]:
         """The channels of the default observation, each uint8 [N, 2r+1, 2r+1]."""
@@ -199,7 +189,7 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
             wall_table=grid.WindowTable.create(
                 scenario.walls, self.view_radius, self.num_agents, outside=1
             ),
-            size=scenario.size,
+            terrain=grid.Terrain.create(scenario.walls, self.moves, scenario.size),
             scenario_index=jnp.asarray(index).astype(jnp.int32),
         )
         state = self.start(key, scenario, shared, params)
@@ -211,7 +201,7 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
     ) -> tuple[StateT, TimeStep]:
         active = state.active
         valid = (actions >= 0) & (actions < len(self.moves))
-        actions = jnp.where(active & valid, actions, 0).astype(jnp.int32)
+        actions = stored(jnp.where(active & valid, actions, 0).astype(jnp.int32))
         moved = self.move(key, state.replace(time=state.time + 1), actions, params)
 
         outcome = jnp.where(valid, moved.outcome, jnp.int8(Outcome.INVALID)).astype(jnp.int8)
@@ -235,7 +225,6 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
 
     def _timestep(self, state: StateT, params: ParamsT) -> TimeStep:
         """What agents see of `state`, with nothing paid."""
-        mask = grid.action_mask(state.positions, self.moves, self.obstacles(state), size=state.size)
         return TimeStep(
             obs=self.observe(state, params),
             reward=jnp.zeros(self.num_agents, jnp.float32),
@@ -243,13 +232,10 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
             truncated=state.timed_out & ~state.terminated,
             done=state.done,
             active=state.active,
-            action_mask=mask,
+            action_mask=state.terrain.action_mask(state.positions),
             outcome=state.outcome,
             info=state.info,
         )
-
-    def _steps(self, actions: Array) -> Array:
-        return take(jnp.asarray(self.moves, jnp.int32), actions)
 
     def _require_shape(self, scenario: Scenario, leading: tuple[int, ...]) -> None:
         if not isinstance(scenario, Scenario):

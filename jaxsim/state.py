@@ -7,7 +7,7 @@ from flax import struct
 from jax import Array
 
 from jaxsim._inputs import INT32_MAX
-from jaxsim.grid import WindowTable
+from jaxsim.grid import Terrain, WindowTable
 
 
 class State(struct.PyTreeNode):
@@ -23,8 +23,8 @@ class State(struct.PyTreeNode):
     collisions: Array  # int32 [N]: `AGENT` outcomes so far
     info: dict[str, Array]  # [N] each, of the last step
     walls: Array  # bool [H, W]
-    wall_table: WindowTable  # derived from `walls`
-    size: Array  # int32 [2]: the height and width without padding
+    wall_table: WindowTable  # derived from `walls`, for looking
+    terrain: Terrain  # derived from `walls`, for moving
     scenario_index: Array  # int32 []: which of `params.scenarios` this is, or -1
 
     @property

@@ -60,4 +60,6 @@ def _follow_chains(links: Array) -> Array:
         jumped = jnp.where(links < 0, links, take(links, jnp.maximum(links, 0)))
         return jumped, jnp.any((jumped == _STAYS) & (links != _STAYS))
 
-    return lax.while_loop(lambda carry: carry[1], jump, (links, jnp.bool_(True)))[0]
+    # Two rounds settle the chains of most steps, and are cheaper outside the loop.
+    links, _ = jump(jump((links, jnp.bool_(True))))
+    return lax.while_loop(lambda carry: carry[1], jump, (links, jnp.any(links >= 0)))[0]

@@ -95,9 +95,10 @@ def _step(
     if boundary.shape not in ((2,), (2, 2)):
         raise ValueError(f"boundary must be (low, high), got shape {boundary.shape}")
 
-    low, high = boundary.astype(jnp.int32)
+    low, high = jnp.broadcast_to(boundary.astype(jnp.int32).reshape(2, -1), (2, 2))
     wanted = positions.astype(jnp.int32) + actions.astype(jnp.int32)
-    clipped, crossed = clip_to_boundary(wanted, low, high)
+    rows, cols, crossed = clip_to_boundary(wanted[..., 0], wanted[..., 1], low, high)
+    clipped = jnp.stack([rows, cols], axis=-1)
     find = _find_by_comparing if len(landmarks) <= _FEW_LANDMARKS else _find_by_hashing
     hit = find(clipped, landmarks.astype(jnp.int32))
     return clipped, jnp.where(crossed, boundary_reward, 0), hit

@@ -12,6 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxsim.grid._indexing import stored
 
 # Narrow strips are used while they take at most this many times the bytes of the windows read.
 _MAX_STRIP_OVERHEAD = 8
@@ -53,15 +56,32 @@ class _Strips:
     def width(self) -> int:
         return self.side if self.narrow else self.map_shape[1] + 2 * self.radius
 
-    def corners(self, positions: Array) -> tuple[Array, Array]:
-        """The row [N] and column [N] where each window starts."""
-        rows, cols = positions[:, 0], positions[:, 1]
-        return rows + cols * (self.height * self.narrow), cols * int(not self.narrow)
+    def corners(self, positions: Array) -> Array:
+        """The flat index [N] where each window starts."""
+        across = self.height * self.width if self.narrow else 1
+        return positions[:, 0] * self.width + positions[:, 1] * across
 
-    def read(self, table: Array, rows: Array, cols: Array, present: Array) -> Array:
+    def read(self, table: Array, corners: Array, present: Array) -> Array:
         # Pointing absent agents at the blank window saves a masking pass over the output.
-        rows = jnp.where(present, rows, len(table) - self.side)
-        return _slices(table, rows, cols, (self.side, self.side))
+        corners = jnp.where(present, corners, table.size - self.side * self.width)
+        # The compiler makes a single copy only of what it is shown as a single row.
+        if self.narrow:
+            windows = _runs(table.ravel(), corners, self.side**2)
+        else:
+            windows = stored(_slices(table, *_divmod(corners, self.width), (self.side,) * 2))
+        return windows.reshape(-1, self.side, self.side)
+
+
+def _divmod(indices: Array, pitch: int) -> tuple[Array, Array]:
+    """Without the corrections that negative indices would need."""
+    return lax.div(indices, np.int32(pitch)), lax.rem(indices, np.int32(pitch))
+
+
+def _runs(line: ArrayLike, starts: Array, length: int) -> Array:
+    def one(start: Array) -> Array:
+        return lax.dynamic_slice(line, (start,), (length,), allow_negative_indices=False)
+
+    return jax.vmap(one)(stored(starts))
 
 
 def _slices(table: Array, rows: Array, cols: Array, shape: tuple[int, int]) -> Array:
@@ -91,43 +111,47 @@ class WindowTable(struct.PyTreeNode):
 
     def read(self, positions: Array, present: Array) -> Array:
         """The window around each of `positions` [N, 2]; zeros where not `present` [N]."""
-        return self._strips.read(self._table, *self._strips.corners(positions), present)
+        return self._strips.read(self._table, self._strips.corners(positions), present)
 
 
 def agent_windows(positions: Array, present: Array, shape: tuple[int, ...], radius: int) -> Array:
     """The `present` [N] agents that each sees, itself included, on a map of `shape`."""
     strips = _Strips.choose(shape, radius, len(positions), _MAX_REDRAWN_BYTES)
-    rows, cols = strips.corners(positions)
+    corners = strips.corners(positions)
     # An agent shows in `copies` consecutive strips, one column further left in each. Those bytes
     # are evenly spaced, so in a table reshaped to that pitch they are one column: a single update.
     copies = strips.side if strips.narrow else 1
-    pitch = max(strips.height * strips.width - 1, 1)
-    margin = copies // 2 * strips.height
-    first = (rows + radius) * strips.width + cols + radius + copies // 2
-    spare = (strips.count * strips.height + 2 * margin + radius) * strips.width
-    last = spare + (copies - 1) * pitch
-    first = jnp.where(present, first, spare)
-    lines = -(-(last + 1 + (strips.side + 1) * strips.width) // pitch)
-    lines = -(-lines // strips.width) * strips.width
+    strip = strips.height * strips.width
+    pitch = max(strip - 1, 1) if strips.narrow else strips.width
+    # Marks that spill over the sides of the map land in margins, and absent agents' beyond those.
+    margin = copies // 2 * strip
+    spare = strips.count * strip + 2 * margin + radius * strips.width
+    first = jnp.where(present, corners + radius * strips.width + radius + copies // 2, spare)
+    lines = spare // pitch + copies + 1 + -(-strips.side * strips.width // pitch)
     table = lax.scatter(
         jnp.zeros((lines, pitch), jnp.uint8),
-        jnp.stack([lax.div(first, np.int32(pitch)), lax.rem(first, np.int32(pitch))], axis=1),
+        jnp.stack(_divmod(first, pitch), axis=1),
         jnp.ones((len(positions), copies), jnp.uint8),
         lax.ScatterDimensionNumbers((1,), (1,), (0, 1)),
         mode="promise_in_bounds",
     )
-    return strips.read(table.reshape(-1, strips.width), rows + margin, cols, present)
+    return strips.read(table, corners + margin, present)
 
 
 def goal_windows(positions: Array, goals: Array, present: Array, radius: int) -> Array:
     """A 1 at each agent's goal, or at the cell of the window's rim that is nearest to it."""
     side = 2 * radius + 1
     area = side * side
-    mark = jnp.clip(goals - positions, -radius, radius) + radius
+    row, col = (jnp.clip(goals[:, i] - positions[:, i], -radius, radius) + radius for i in (0, 1))
     # Every such window is a slice of one line with a single 1.
     line = np.zeros(2 * area, np.uint8)
     line[area - 1] = 1
-    starts = jnp.where(present, area - 1 - mark[:, 0] * side - mark[:, 1], area)
-    return jax.vmap(
-        lambda start: lax.dynamic_slice(line, (start,), (area,), allow_negative_indices=False)
-    )(starts).reshape(-1, side, side)
+    starts = jnp.where(present, area - 1 - row * side - col, area)
+    return _runs(line, starts, area).reshape(-1, side, side)
+
+
+def stack_windows(channels: list[Array]) -> Array:
+    """uint8 [N, C, 2r+1, 2r+1]. Stacked flat, each window is copied in one long loop."""
+    num_agents, side, _ = channels[0].shape
+    flat = jnp.stack([channel.reshape(num_agents, -1) for channel in channels], axis=1)
+    return stored(flat).reshape(num_agents, -1, side, side)
