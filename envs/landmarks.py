@@ -77,7 +77,7 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
             landmark_rewards=jnp.pad(scenario.landmark_rewards, (0, 1)),
             landmark_kinds=jnp.pad(kinds, (0, 1), constant_values=-1),
             landmark_at=jnp.where(lowest < count, lowest, -1),
-            landmark_table=grid.WindowTable.create(lowest < count, self.view_radius, self.num_agents),
+            landmark_table=grid.WindowTable.create(lowest < count, self.view_radius),
             hits=jnp.zeros(self.num_agents, jnp.int32),
         )
 

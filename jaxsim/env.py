@@ -136,9 +136,10 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
 
     def windows(self, state: StateT) -> list[Array]:
         """The channels of the default observation, each uint8 [N, 2r+1, 2r+1]."""
+        distinct = self.collisions != "none"
         return [
             state.wall_table.read(state.positions, state.present),
-            grid.agent_windows(state.positions, state.present, self.size, self.view_radius),
+            grid.agent_windows(state.positions, state.present, self.size, self.view_radius, distinct),
         ]
 
     @property
@@ -186,9 +187,7 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
             collisions=jnp.zeros(self.num_agents, jnp.int32),
             info={},
             walls=scenario.walls,
-            wall_table=grid.WindowTable.create(
-                scenario.walls, self.view_radius, self.num_agents, outside=1
-            ),
+            wall_table=grid.WindowTable.create(scenario.walls, self.view_radius, outside=True),
             terrain=grid.Terrain.create(scenario.walls, self.moves, scenario.size),
             scenario_index=jnp.asarray(index).astype(jnp.int32),
         )

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsim._inputs import INT32_MAX
-from jaxsim.grid._indexing import IN_BOUNDS, take
+from jaxsim.grid._indexing import IN_BOUNDS, stored, take
 
 COLLISION_RULES = ("follow", "priority", "strict", "none")
 
@@ -44,7 +44,7 @@ def resolve_collisions(
 
     # Claims are negative, so they overwrite the holders and one board serves both.
     claims = ranks - INT32_MAX - 1
-    board = board.at[targets].min(jnp.where(moving, claims, _NOBODY), **IN_BOUNDS)
+    board = board.at[targets].min(stored(jnp.where(moving, claims, _NOBODY)), **IN_BOUNDS)
     moving &= take(board, targets) == claims
     return _follow_chains(jnp.where(moving, jnp.where(held, holder, _GOES), _STAYS)) != _STAYS
 

@@ -1,8 +1,11 @@
-"""Square views of a map, one around each agent, as uint8 [N, 2r+1, 2r+1].
+"""Square views of a map, one around each agent, as uint8 [N, 2r+1, 2r+1] of zeros and ones.
 
-Copying a window row by row is what a step spends most on. So a crowded map is stored as strips,
-one per column and each as wide as a window, and a whole window is then one contiguous copy. A
-sparse map would not repay that memory and is stored as a single strip, as wide as the map.
+Copying a window row by row would take most of a step. So a map is cut into overlapping strips,
+one for each column and each as wide as a window: in its strip, a whole window is one contiguous run.
+
+Eight neighbouring strips share their bytes, a bit each, and the strip in bit b starts b bytes late.
+That shift lines them up, so a cell falls in the same byte in all eight, and marking an agent takes
+one write for each group of eight strips that shows it.
 """
 
 import dataclasses
@@ -14,67 +17,49 @@ from flax import struct
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxsim.grid._indexing import stored
-
-# Narrow strips are used while they take at most this many times the bytes of the windows read.
-_MAX_STRIP_OVERHEAD = 8
-# Strips that are redrawn at every step must also stay in cache.
-_MAX_REDRAWN_BYTES = 2**20
+from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, stored, take
 
 
 @dataclasses.dataclass(frozen=True)
 class _Strips:
-    """Strips stacked into one array [rows, width], followed by a blank window."""
+    """The layout of a table, which is flat: group after group, and in each, row after row."""
 
     map_shape: tuple[int, ...]
     radius: int
-    narrow: bool
-
-    @classmethod
-    def choose(
-        cls, shape: tuple[int, ...], radius: int, num_agents: int, max_bytes: int = 2**30
-    ) -> "_Strips":
-        narrow = cls(shape, radius, True)
-        size = narrow.count * narrow.height * narrow.width
-        budget = min(_MAX_STRIP_OVERHEAD * num_agents * narrow.side**2, max_bytes)
-        return cls(shape, radius, size <= budget)
 
     @property
     def side(self) -> int:
         return 2 * self.radius + 1
 
     @property
-    def count(self) -> int:
-        return self.map_shape[1] if self.narrow else 1
+    def span(self) -> int:
+        """The columns that a group of strips covers."""
+        return self.side + 7
 
     @property
-    def height(self) -> int:
-        """The padding below a strip is the padding above the next."""
-        return self.map_shape[0] + self.radius
+    def num_groups(self) -> int:
+        return -(-self.map_shape[1] // 8)
 
     @property
-    def width(self) -> int:
-        return self.side if self.narrow else self.map_shape[1] + 2 * self.radius
+    def num_rows(self) -> int:
+        """The padded map's, and room for the late start."""
+        return self.map_shape[0] + 2 * self.radius + -(-7 // self.side)
 
-    def corners(self, positions: Array) -> Array:
-        """The flat index [N] where each window starts."""
-        across = self.height * self.width if self.narrow else 1
-        return positions[:, 0] * self.width + positions[:, 1] * across
+    @property
+    def group_size(self) -> int:
+        return self.num_rows * self.side
 
-    def read(self, table: Array, corners: Array, present: Array) -> Array:
-        # Pointing absent agents at the blank window saves a masking pass over the output.
-        corners = jnp.where(present, corners, table.size - self.side * self.width)
-        # The compiler makes a single copy only of what it is shown as a single row.
-        if self.narrow:
-            windows = _runs(table.ravel(), corners, self.side**2)
-        else:
-            windows = stored(_slices(table, *_divmod(corners, self.width), (self.side,) * 2))
-        return windows.reshape(-1, self.side, self.side)
+    def showing(self, columns: Array) -> Array:
+        """The bits, as uint8, of the strips of a group that show its given `columns`."""
+        above, below = (jnp.clip(end, 0, 8) for end in (columns + 1, columns + 1 - self.side))
+        return ((1 << above) - (1 << below)).astype(jnp.uint8)
 
-
-def _divmod(indices: Array, pitch: int) -> tuple[Array, Array]:
-    """Without the corrections that negative indices would need."""
-    return lax.div(indices, np.int32(pitch)), lax.rem(indices, np.int32(pitch))
+    def read(self, table: Array, positions: Array, present: Array, first_group: int = 0) -> Array:
+        rows, cols = positions[:, 0], positions[:, 1]
+        starts = ((cols >> 3) + first_group) * self.group_size + rows * self.side + (cols & 7)
+        bit = stored((present.astype(jnp.int32) << (cols & 7)).astype(jnp.uint8))
+        runs = _runs(table, starts, self.side**2) & bit[:, None]
+        return jnp.minimum(runs, 1).reshape(-1, self.side, self.side)
 
 
 def _runs(line: ArrayLike, starts: Array, length: int) -> Array:
@@ -84,13 +69,6 @@ def _runs(line: ArrayLike, starts: Array, length: int) -> Array:
     return jax.vmap(one)(stored(starts))
 
 
-def _slices(table: Array, rows: Array, cols: Array, shape: tuple[int, int]) -> Array:
-    def one(row: Array, col: Array) -> Array:
-        return lax.dynamic_slice(table, (row, col), shape, allow_negative_indices=False)
-
-    return jax.vmap(one)(rows, cols)
-
-
 class WindowTable(struct.PyTreeNode):
     """A plane laid out for reading windows. Keep it in the state if the plane does not change."""
 
@@ -98,44 +76,61 @@ class WindowTable(struct.PyTreeNode):
     _strips: _Strips = struct.field(pytree_node=False)
 
     @classmethod
-    def create(cls, plane: Array, radius: int, num_agents: int, outside: int = 0) -> "WindowTable":
-        """From a `plane` [H, W] of values in 0..255. Cells off the map read as `outside`."""
-        strips = _Strips.choose(plane.shape, radius, num_agents)
-        fill = jnp.uint8(outside)
-        padded = jnp.pad(plane.astype(jnp.uint8), ((radius, 0), (radius, radius)), constant_values=fill)
-        cols = jnp.arange(strips.count, dtype=jnp.int32)
-        stacked = _slices(padded, jnp.zeros_like(cols), cols, (strips.height, strips.width))
-        below = jnp.full((radius, strips.width), fill)
-        blank = jnp.zeros((strips.side, strips.width), jnp.uint8)
-        return cls(jnp.concatenate([stacked.reshape(-1, strips.width), below, blank]), strips)
+    def create(cls, plane: Array, radius: int, outside: bool = False) -> "WindowTable":
+        """From bool [H, W]. Cells off the map read as `outside`."""
+        strips = _Strips(plane.shape, radius)
+        side, groups = strips.side, strips.num_groups
+        wraps = -(-strips.span // side)
+        right = 8 * groups + wraps * side - plane.shape[1] - radius
+        bottom = strips.num_rows - plane.shape[0] - radius
+        widths = (radius + wraps - 1, bottom), (radius, right)
+        padded = stored(jnp.pad(plane.astype(bool), widths, constant_values=outside))
+
+        def group(first_column: Array) -> Array:
+            # A group covers more columns than a row has bytes. The rest wrap into the rows below.
+            table = jnp.zeros((strips.num_rows, side), jnp.uint8)
+            for wrap in range(wraps):
+                corner = jnp.int32(wraps - 1 - wrap), first_column + wrap * side
+                cells = lax.dynamic_slice(padded, corner, table.shape, allow_negative_indices=False)
+                table |= cells * strips.showing(jnp.arange(side, dtype=jnp.int32) + wrap * side)
+            return table
+
+        return cls(stored(jax.vmap(group)(8 * jnp.arange(groups, dtype=jnp.int32)).ravel()), strips)
 
     def read(self, positions: Array, present: Array) -> Array:
         """The window around each of `positions` [N, 2]; zeros where not `present` [N]."""
-        return self._strips.read(self._table, self._strips.corners(positions), present)
+        return self._strips.read(self._table, positions, present)
 
 
-def agent_windows(positions: Array, present: Array, shape: tuple[int, ...], radius: int) -> Array:
-    """The `present` [N] agents that each sees, itself included, on a map of `shape`."""
-    strips = _Strips.choose(shape, radius, len(positions), _MAX_REDRAWN_BYTES)
-    corners = strips.corners(positions)
-    # An agent shows in `copies` consecutive strips, one column further left in each. Those bytes
-    # are evenly spaced, so in a table reshaped to that pitch they are one column: a single update.
-    copies = strips.side if strips.narrow else 1
-    strip = strips.height * strips.width
-    pitch = max(strip - 1, 1) if strips.narrow else strips.width
-    # Marks that spill over the sides of the map land in margins, and absent agents' beyond those.
-    margin = copies // 2 * strip
-    spare = strips.count * strip + 2 * margin + radius * strips.width
-    first = jnp.where(present, corners + radius * strips.width + radius + copies // 2, spare)
-    lines = spare // pitch + copies + 1 + -(-strips.side * strips.width // pitch)
-    table = lax.scatter(
-        jnp.zeros((lines, pitch), jnp.uint8),
-        jnp.stack(_divmod(first, pitch), axis=1),
-        jnp.ones((len(positions), copies), jnp.uint8),
-        lax.ScatterDimensionNumbers((1,), (1,), (0, 1)),
-        mode="promise_in_bounds",
-    )
-    return strips.read(table, corners + margin, present)
+def agent_windows(
+    positions: Array, present: Array, shape: tuple[int, ...], radius: int, distinct: bool = False
+) -> Array:
+    """The `present` [N] agents that each sees, itself included, on a map of `shape`.
+
+    Promise that their cells are `distinct` to save a pass.
+    """
+    marked = present if distinct else _one_per_cell(positions, present, shape)
+    strips = _Strips(shape, radius)
+    # Groups before the first and after the last take the marks that no strip shows.
+    reach = -(-strips.span // 8)
+    columns = positions[:, 1] + radius
+    last_group = columns >> 3
+    row_starts = (positions[:, 0] + radius) * strips.side + (reach - 1) * strips.group_size
+    table = jnp.zeros((strips.num_groups + 2 * reach) * strips.group_size, jnp.uint8)
+    back = jnp.arange(reach, dtype=jnp.int32)[:, None]
+    in_group = (columns & 7) + 8 * back
+    places = row_starts + (last_group - back) * strips.group_size + in_group
+    # Marks that share a byte have different bits, so their sum is their union.
+    marks = strips.showing(in_group) * marked
+    table = table.at[stored(places)].add(stored(marks), **IN_BOUNDS)
+    return strips.read(table, positions, present, first_group=reach - 1)
+
+
+def _one_per_cell(positions: Array, present: Array, shape: tuple[int, ...]) -> Array:
+    cells = flat_cells(positions, shape[1])
+    numbers = jnp.arange(1, len(cells) + 1, dtype=jnp.int32)
+    highest = jnp.zeros(shape[0] * shape[1], jnp.int32).at[cells].max(numbers * present, **IN_BOUNDS)
+    return take(highest, cells) == numbers
 
 
 def goal_windows(positions: Array, goals: Array, present: Array, radius: int) -> Array:
@@ -143,7 +138,7 @@ def goal_windows(positions: Array, goals: Array, present: Array, radius: int) ->
     side = 2 * radius + 1
     area = side * side
     row, col = (jnp.clip(goals[:, i] - positions[:, i], -radius, radius) + radius for i in (0, 1))
-    # Every such window is a slice of one line with a single 1.
+    # Every such window is a run of one line that holds a single 1.
     line = np.zeros(2 * area, np.uint8)
     line[area - 1] = 1
     starts = jnp.where(present, area - 1 - row * side - col, area)
@@ -151,7 +146,7 @@ def goal_windows(positions: Array, goals: Array, present: Array, radius: int) ->
 
 
 def stack_windows(channels: list[Array]) -> Array:
-    """uint8 [N, C, 2r+1, 2r+1]. Stacked flat, each window is copied in one long loop."""
+    """uint8 [N, C, 2r+1, 2r+1]. Stacked flat, each window is written by one long loop."""
     num_agents, side, _ = channels[0].shape
     flat = jnp.stack([channel.reshape(num_agents, -1) for channel in channels], axis=1)
     return stored(flat).reshape(num_agents, -1, side, side)
