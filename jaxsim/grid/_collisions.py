@@ -36,15 +36,13 @@ def resolve_collisions(
     board = board.at[cells].min(jnp.where(present, agents, _NOBODY), **IN_BOUNDS)
     holder = take(board, targets)
     held = holder != _NOBODY
-    holder = jnp.where(held, holder, agents)
-    if rule == "follow":
-        moving &= take(targets, holder) != cells
-    else:
-        moving &= take(ranks, holder) <= ranks
+    if rule == "priority":
+        moving &= take(ranks, jnp.where(held, holder, agents)) <= ranks
 
     # Claims are negative, so they overwrite the holders and one board serves both.
     claims = ranks - INT32_MAX - 1
-    board = board.at[targets].min(stored(jnp.where(moving, claims, _NOBODY)), **IN_BOUNDS)
+    # An agent that stays writes back what it read, which also orders the read before this write.
+    board = board.at[targets].min(stored(jnp.where(moving, claims, holder)), **IN_BOUNDS)
     moving &= take(board, targets) == claims
     return _follow_chains(jnp.where(moving, jnp.where(held, holder, _GOES), _STAYS)) != _STAYS
 
@@ -54,12 +52,18 @@ def _follow_chains(links: Array) -> Array:
 
     A round that stops nobody new is the last, so rotations, which never get a verdict, move.
     """
+    agents = jnp.arange(len(links), dtype=jnp.int32)
 
-    def jump(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        links, _ = carry
-        jumped = jnp.where(links < 0, links, take(links, jnp.maximum(links, 0)))
-        return jumped, jnp.any((jumped == _STAYS) & (links != _STAYS))
+    def jump(links: Array) -> Array:
+        return take(links, jnp.where(links < 0, agents, links))
 
-    # Two rounds settle the chains of most steps, and are cheaper outside the loop.
-    links, _ = jump(jump((links, jnp.bool_(True))))
-    return lax.while_loop(lambda carry: carry[1], jump, (links, jnp.any(links >= 0)))[0]
+    def settle(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        jumped = jump(carry[0])
+        return jumped, jnp.any((jumped == _STAYS) & (carry[0] != _STAYS))
+
+    # Two agents that swap wait for each other. Cancelling them only now changes no result: whoever
+    # lost a claim to one of them would have been stopped by the other.
+    links = jump(links)
+    # A second round settles the chains of most steps, and is cheaper outside the loop.
+    links = jump(jnp.where(links == agents, _STAYS, links))
+    return lax.while_loop(lambda carry: carry[1], settle, (links, jnp.any(links >= 0)))[0]

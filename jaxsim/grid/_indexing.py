@@ -25,7 +25,7 @@ def stored(array: Array) -> Array:
 
 
 def take(table: Array, indices: Array) -> Array:
-    return stored(stored(table).at[indices].get(**IN_BOUNDS))
+    return stored(stored(table).at[stored(indices)].get(**IN_BOUNDS))
 
 
 def flat_cells(positions: Array, width: int) -> Array:
