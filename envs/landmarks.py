@@ -86,7 +86,9 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
     ) -> LandmarksState:
         moved = super().move(key, state, actions, params)
         aimed, _ = state.terrain.aim(state.positions, actions)
-        touched = ~grid.same_cell(moved.positions, state.positions) | (moved.outcome == Outcome.WALL)
+        touched = ~grid.same_cell(moved.positions, state.positions) | (
+            moved.outcome == Outcome.WALL
+        )
         hit = jnp.where(touched, state.landmark_at[aimed[:, 0], aimed[:, 1]], -1)
         ended = state.landmark_kinds[hit] == _TERMINAL
         return moved.replace(

@@ -1,6 +1,7 @@
 """A vectorized multi-agent gridworld simulator in JAX."""
 
 from jaxsim import grid
+from jaxsim._rollout import rollout
 from jaxsim.batch import Batch, BatchTimeStep
 from jaxsim.env import Env
 from jaxsim.formats.movingai import load_map, load_queries, load_scenario
@@ -9,7 +10,6 @@ from jaxsim.grid._landmarks import landmark_step
 from jaxsim.params import Params
 from jaxsim.policy import Policy, host_policy
 from jaxsim.registry import make, register
-from jaxsim._rollout import rollout
 from jaxsim.scenarios import Scenario, stack_scenarios
 from jaxsim.state import State, TimeStep
 

@@ -95,7 +95,9 @@ def _write(leaf: Array, where: tuple[Array, ...], value: Array) -> Array:
 
 
 def _require_same_shapes(old: Any, new: Any, old_axes: int, new_axes: int) -> None:
-    for (path, kept), drawn in zip(jax.tree.leaves_with_path(old), jax.tree.leaves(new), strict=True):
+    for (path, kept), drawn in zip(
+        jax.tree.leaves_with_path(old), jax.tree.leaves(new), strict=True
+    ):
         if kept.shape[old_axes:] != drawn.shape[new_axes:]:
             raise ValueError(
                 f"cannot reset: {jax.tree_util.keystr(path[1:])} has shape {kept.shape[old_axes:]} "

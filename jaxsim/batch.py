@@ -139,7 +139,9 @@ class Batch(Generic[StateT, ParamsT]):
 
     def _with_finals(self, ts: TimeStep, final_state: StateT, final: TimeStep) -> BatchTimeStep:
         metrics = jax.vmap(self.env.metrics)(final_state)
-        return BatchTimeStep(**vars(ts), final_obs=final.obs, final_state=final_state, metrics=metrics)
+        return BatchTimeStep(
+            **vars(ts), final_obs=final.obs, final_state=final_state, metrics=metrics
+        )
 
     def _keys(self, key: Array) -> Array:
         return jax.random.split(typed_key(key), self.num_worlds)

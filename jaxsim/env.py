@@ -11,7 +11,14 @@ from gymnasium import spaces
 from jax import Array
 
 from jaxsim import grid
-from jaxsim._inputs import INT32_MAX, as_array, as_count, is_traced, require_choice, require_integers
+from jaxsim._inputs import (
+    INT32_MAX,
+    as_array,
+    as_count,
+    is_traced,
+    require_choice,
+    require_integers,
+)
 from jaxsim._limits import MAX_AGENTS, MAX_VIEW_RADIUS, as_size
 from jaxsim.grid import Outcome
 from jaxsim.grid._collisions import COLLISION_RULES
@@ -27,7 +34,11 @@ StateT = TypeVar("StateT", bound=State)
 ParamsT = TypeVar("ParamsT", bound=Params)
 
 _COUNT_LIMITS = {"num_agents": (1, MAX_AGENTS), "view_radius": (0, MAX_VIEW_RADIUS)}
-_SHARED_CHOICES = {"layout": LAYOUTS, "collisions": COLLISION_RULES, "tie_break": ("index", "random")}
+_SHARED_CHOICES = {
+    "layout": LAYOUTS,
+    "collisions": COLLISION_RULES,
+    "tie_break": ("index", "random"),
+}
 
 # An env is frozen and hashable, so equal envs share these compilations.
 _compiled = functools.partial(jax.jit, static_argnums=0, inline=True)
@@ -139,7 +150,9 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
         distinct = self.collisions != "none"
         return [
             state.wall_table.read(state.positions, state.present),
-            grid.agent_windows(state.positions, state.present, self.size, self.view_radius, distinct),
+            grid.agent_windows(
+                state.positions, state.present, self.size, self.view_radius, distinct
+            ),
         ]
 
     @property

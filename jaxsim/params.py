@@ -3,7 +3,6 @@
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
@@ -102,7 +101,9 @@ def _require_room(env: "Env[Any, Any]", available: int, what: str) -> None:
 def _fitted_walls(env: "Env[Any, Any]", value: Any) -> Array:
     walls = as_walls(value)
     if walls.shape != env.size:
-        raise OptionError(f"walls has shape {walls.shape} but the env's size is {env.size}", "walls")
+        raise OptionError(
+            f"walls has shape {walls.shape} but the env's size is {env.size}", "walls"
+        )
     if not is_traced(walls):
         free = np.pad(~walls, 1)
         has_neighbour = free[:-2, 1:-1] | free[2:, 1:-1] | free[1:-1, :-2] | free[1:-1, 2:]

@@ -25,7 +25,9 @@ def load_map(path: FilePath) -> NDArray[np.bool_]:
             known = f"{_PASSABLE} are passable and {_BLOCKED} are not"
             raise FileError(path, number, f"unknown letter {row[x]!r} at x={x}; {known}")
         if len(row) != width:
-            raise FileError(path, number, f"the row has {len(row)} letters but the width is {width}")
+            raise FileError(
+                path, number, f"the row has {len(row)} letters but the width is {width}"
+            )
     if len(rows) != height:
         number = rows[min(height, len(rows) - 1)][0]
         raise FileError(path, number, f"the map has {len(rows)} rows but its height is {height}")
@@ -105,7 +107,9 @@ def _parse_query(path: FilePath, number: int, line: str) -> tuple[str, list[int]
         raise FileError(path, number, f"the length must be finite and not negative, got {length}")
     width, height, *cells = numbers
     if max(width, height) > MAX_SIDE:
-        raise FileError(path, number, f"a map's sides are at most {MAX_SIDE:,}, got {width}x{height}")
+        raise FileError(
+            path, number, f"a map's sides are at most {MAX_SIDE:,}, got {width}x{height}"
+        )
     for name, x, y in (("start", *cells[:2]), ("goal", *cells[2:])):
         if not (0 <= x < width and 0 <= y < height):
             outside = f"is off the map, which is {width} wide and {height} high"
@@ -143,7 +147,9 @@ def load_scenario(
             raise FileError(scen_path, queries.lines[index], cause + _other_name(map_path, queries))
     if distinct_starts and (repeat := first_repeat(queries.starts)):
         first, second = repeat
-        cause = f"the start {_describe(*queries.starts[second])} repeats line {queries.lines[first]}"
+        cause = (
+            f"the start {_describe(*queries.starts[second])} repeats line {queries.lines[first]}"
+        )
         raise FileError(scen_path, queries.lines[second], cause)
     return Scenario.create(walls=walls, starts=queries.starts, goals=queries.goals)
 

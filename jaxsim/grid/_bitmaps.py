@@ -32,9 +32,14 @@ def spread(words: Array) -> Array:
 def flood(reached: Array, free: Array) -> Array:
     """The `free` cells that are connected to those `reached`."""
 
+    def wave(_: Array, words: Array) -> Array:
+        words = spread(words) & free
+        # The carry of an addition runs to the end of a row of free cells in one operation.
+        return words | (((free + words) ^ free) & free)
+
     def advance(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         # Testing for the end costs more than a wave does, so it is done once in eight.
-        grown = lax.fori_loop(0, 8, lambda _, words: spread(words) & free, carry[0])
+        grown = lax.fori_loop(0, 8, wave, carry[0])
         return grown, jnp.any(grown != carry[0])
 
     return lax.while_loop(lambda carry: carry[1], advance, (reached, jnp.bool_(True)))[0]

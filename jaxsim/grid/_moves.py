@@ -115,7 +115,10 @@ class Terrain(struct.PyTreeNode):
             (~present, Outcome.WAITED),
         ):
             outcome = jnp.where(happened, jnp.int8(code), outcome)
-        rows, cols = jnp.where(moved, rows, positions[:, 0]), jnp.where(moved, cols, positions[:, 1])
+        rows, cols = (
+            jnp.where(moved, rows, positions[:, 0]),
+            jnp.where(moved, cols, positions[:, 1]),
+        )
         return jnp.stack([stored(rows), stored(cols)], axis=-1), stored(outcome)
 
     def action_mask(self, positions: Array) -> Array:

@@ -129,7 +129,9 @@ def agent_windows(
 def _one_per_cell(positions: Array, present: Array, shape: tuple[int, ...]) -> Array:
     cells = flat_cells(positions, shape[1])
     numbers = jnp.arange(1, len(cells) + 1, dtype=jnp.int32)
-    highest = jnp.zeros(shape[0] * shape[1], jnp.int32).at[cells].max(numbers * present, **IN_BOUNDS)
+    highest = (
+        jnp.zeros(shape[0] * shape[1], jnp.int32).at[cells].max(numbers * present, **IN_BOUNDS)
+    )
     return take(highest, cells) == numbers
 
 
