@@ -5,6 +5,8 @@ import pkgutil
 import re
 from typing import Any
 
+import gymnasium
+
 from jaxsim._inputs import OptionError, unknown
 from jaxsim._limits import require_memory
 from jaxsim.env import Env
@@ -25,6 +27,13 @@ def register(id: str, task: str | type[Env[Any, Any]]) -> None:
     if id in _tasks and _entry_point(_tasks[id]) != _entry_point(task):
         raise ValueError(f"{id} is already registered, as {_entry_point(_tasks[id])}")
     _tasks[id] = task
+    if f"jaxsim/{id}" not in gymnasium.registry:
+        gymnasium.register(
+            f"jaxsim/{id}",
+            entry_point="jaxsim.adapters._gymnasium:from_id",
+            vector_entry_point="jaxsim.adapters._gymnasium_vector:from_id",
+            kwargs={"task_id": id},
+        )
 
 
 def _entry_point(task: str | type) -> str:

@@ -1,0 +1,58 @@
+"""One world as a Gymnasium `Env`."""
+
+from typing import Any
+
+import gymnasium
+
+from jaxsim.adapters._runner import Runner, require_no_rendering, row_of
+from jaxsim.adapters._view import make_view, require_one_row
+from jaxsim.env import Env
+from jaxsim.params import Params
+from jaxsim.policy import PolicyLike
+from jaxsim.registry import make
+
+
+class GymnasiumEnv(gymnasium.Env[Any, Any]):
+    def __init__(
+        self,
+        env: Env[Any, Any],
+        params: Params,
+        control: str,
+        policy: PolicyLike | str | None,
+        render_mode: str | None,
+    ) -> None:
+        require_one_row(control)
+        require_no_rendering(render_mode)
+        view = make_view(env, params, control, policy)
+        self._runner = Runner(view, 1, "off")
+        self.observation_space, self.action_space = view.observation_space, view.action_space
+        # Not shared by the class, since `SyncVectorEnv` writes into it.
+        self.metadata = {"render_modes": []}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        obs, info = row_of(self._runner.reset(self.np_random), 0)
+        return obs, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        view = self._runner.view
+        step = row_of(self._runner.step(view.checked(action, view.action_shape)), 0)
+        if step.terminated or step.truncated:
+            step.info["metrics"] = step.metrics
+        return step.obs, float(step.reward), step.terminated, step.truncated, step.info
+
+    def render(self) -> None:
+        """Nothing, as `render_mode=None` asks."""
+
+
+def from_id(
+    task_id: str,
+    control: str = "team",
+    policy: PolicyLike | str | None = None,
+    render_mode: str | None = None,
+    **options: Any,
+) -> GymnasiumEnv:
+    """The entry point of `gymnasium.make`."""
+    return GymnasiumEnv(*make(task_id, **options), control, policy, render_mode)

@@ -1,0 +1,154 @@
+"""Many worlds as a Gymnasium `VectorEnv`, which behaves as `SyncVectorEnv` over single envs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from jaxsim._inputs import as_array, as_count, require_choice
+from jaxsim.adapters._each import require_common_ending, require_ended_together
+from jaxsim.adapters._runner import NotRunning, Runner, require_no_rendering, row_of
+from jaxsim.adapters._view import make_view
+from jaxsim.env import Env
+from jaxsim.params import Params
+from jaxsim.policy import PolicyLike
+from jaxsim.registry import make
+
+_AUTORESET = {
+    AutoresetMode.NEXT_STEP: "next_step",
+    AutoresetMode.SAME_STEP: "same_step",
+    AutoresetMode.DISABLED: "off",
+}
+
+
+class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
+    def __init__(
+        self,
+        env: Env[Any, Any],
+        params: Params,
+        num_envs: int,
+        control: str,
+        policy: PolicyLike | str | None,
+        autoreset_mode: AutoresetMode | str,
+        render_mode: str | None,
+    ) -> None:
+        require_no_rendering(render_mode)
+        view = make_view(env, params, control, policy)
+        require_common_ending(view)
+        self.autoreset_mode = _as_mode(autoreset_mode)
+        self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
+        num_worlds = as_count("num_envs", num_envs, 1)
+        self._runner = Runner(view, num_worlds, _AUTORESET[self.autoreset_mode])
+        self.num_envs = self._runner.num_rows
+        self.single_observation_space = view.observation_space
+        self.single_action_space = view.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._ended = np.zeros(self.num_envs, bool)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        rows, worlds = np.ones(self.num_envs, bool), None
+        if options is not None and "reset_mask" in options:
+            rows = as_array("reset_mask", options["reset_mask"])
+            worlds = self._worlds_of(rows)
+        super().reset(seed=self._one_seed(seed))
+        obs, info = self._runner.reset(self.np_random, None if rows.all() else worlds)
+        self._ended &= ~rows
+        return obs, _with_masks(info, rows)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        view = self._runner.view
+        if self.autoreset_mode == AutoresetMode.DISABLED and self._ended.any():
+            raise NotRunning(
+                f"env {self._ended.argmax()} has ended and auto-reset is disabled: "
+                'call reset(options={"reset_mask": terminated | truncated}) first'
+            )
+        step = self._runner.step(view.checked(actions, self.action_space.shape or ()))
+        self._ended = ended = step.terminated | step.truncated
+        require_ended_together(view, ended)
+
+        infos = _with_masks(step.info, np.ones(self.num_envs, bool))
+        if ended.any() and step.final is None:
+            infos |= _with_masks({"metrics": step.metrics}, ended)
+        elif ended.any() and step.final is not None:
+            infos |= _with_masks(
+                {"final_info": {**step.final.info, "metrics": step.metrics}}, ended
+            )
+            infos |= {"final_obs": np.full(self.num_envs, None), "_final_obs": ended.copy()}
+            for row in np.flatnonzero(ended):
+                infos["final_obs"][row] = row_of(step.final.obs, int(row))
+        return step.obs, step.reward.astype(np.float64), step.terminated, step.truncated, infos
+
+    def render(self) -> None:
+        """Nothing, as `render_mode=None` asks."""
+
+    def _worlds_of(self, rows: np.ndarray) -> np.ndarray:
+        """bool [worlds], from a reset mask [rows]."""
+        if rows.shape != (self.num_envs,) or rows.dtype != bool:
+            raise ValueError(
+                f"reset_mask must be bool of shape ({self.num_envs},), "
+                f"got {rows.dtype} of shape {rows.shape}"
+            )
+        by_world = rows.reshape(self._runner.num_worlds, -1)
+        if (by_world != by_world[:, :1]).any():
+            raise ValueError("reset_mask must hold all of a world's agents or none of them")
+        return by_world[:, 0]
+
+    def _one_seed(self, seed: Any) -> int | None:
+        """The worlds share one random stream, so a list of seeds is mixed into one."""
+        if np.ndim(seed) == 0:
+            return int(seed) if isinstance(seed, np.integer) else seed  # type: ignore[no-any-return]
+        if len(seed) != self.num_envs:
+            raise ValueError(f"there are {self.num_envs} envs but {len(seed)} seeds")
+        given = [int(one) for one in seed if one is not None]
+        return int(np.random.SeedSequence(given).generate_state(1)[0]) if given else None
+
+
+def _as_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    """From Gymnasium's enum or its values, or from the names that `Batch` uses."""
+    if isinstance(mode, AutoresetMode):
+        return mode
+    named = {name: each for each, ours in _AUTORESET.items() for name in (each.value, ours)}
+    require_choice("autoreset_mode", mode, named)
+    return named[mode]
+
+
+def _with_masks(info: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
+    """Gymnasium's form: `_key` says which rows have `key`, and the other rows hold zeros."""
+    masked: dict[str, Any] = {}
+    for name, value in info.items():
+        if isinstance(value, dict):
+            masked[name] = _with_masks(value, rows)
+        elif value.flags.writeable and rows.all():
+            masked[name] = value
+        else:
+            masked[name] = np.zeros_like(value)
+            masked[name][rows] = value[rows]
+        masked[f"_{name}"] = rows.copy()
+    return masked
+
+
+def from_id(
+    task_id: str,
+    num_envs: int = 1,
+    control: str = "team",
+    policy: PolicyLike | str | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    render_mode: str | None = None,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> GymnasiumVectorEnv:
+    """The entry point of `gymnasium.make_vec`."""
+    env, params = make(task_id, **options)
+    if max_episode_steps not in (None, -1):
+        # As with the `TimeLimit` that `gymnasium.make` adds, the shorter limit holds.
+        limit = as_count("max_episode_steps", max_episode_steps, 1)
+        params = params.replace(max_steps=min(limit, int(params.max_steps)))
+    return GymnasiumVectorEnv(env, params, num_envs, control, policy, autoreset_mode, render_mode)

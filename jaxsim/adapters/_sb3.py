@@ -1,0 +1,85 @@
+"""Many worlds as a Stable-Baselines3 `VecEnv`."""
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from jaxsim._inputs import as_count
+from jaxsim.adapters._each import require_common_ending, require_ended_together
+from jaxsim.adapters._runner import Runner, require_no_rendering, row_of
+from jaxsim.adapters._view import make_view
+from jaxsim.env import Env
+from jaxsim.params import Params
+from jaxsim.policy import PolicyLike
+
+
+class Sb3VecEnv(VecEnv):
+    def __init__(
+        self,
+        env: Env[Any, Any],
+        params: Params,
+        num_envs: int,
+        control: str,
+        policy: PolicyLike | str | None,
+        render_mode: str | None,
+    ) -> None:
+        require_no_rendering(render_mode)
+        view = make_view(env, params, control, policy)
+        require_common_ending(view)
+        self._runner = Runner(view, as_count("num_envs", num_envs, 1), "same_step")
+        self._rng = np.random.default_rng()
+        self._actions: np.ndarray | None = None
+        self.render_mode = render_mode  # the base class asks `get_attr` for it
+        super().__init__(self._runner.num_rows, view.observation_space, view.action_space)
+
+    def reset(self) -> Any:
+        if self._seeds[0] is not None:
+            self._rng = np.random.default_rng(self._seeds[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._actions = None
+        obs, info = self._runner.reset(self._rng)
+        self.reset_infos = _by_row(info)
+        return obs
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._runner.require_running()
+        shape = (self.num_envs, *(self.action_space.shape or ()))
+        self._actions = self._runner.view.checked(actions, shape).copy()
+
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        actions, self._actions = self._actions, None
+        if actions is None:
+            raise ValueError("call step_async() before step_wait()")
+        step = self._runner.step(actions)
+        ended = step.terminated | step.truncated
+        require_ended_together(self._runner.view, ended)
+
+        infos = _by_row({**step.info, "TimeLimit.truncated": step.truncated.tolist()})
+        for row in np.flatnonzero(ended).tolist():
+            (obs, info), metrics = row_of((step.final, step.metrics), row)
+            self.reset_infos[row] = row_of(step.info, row)
+            infos[row] |= {**info, "terminal_observation": obs, "metrics": metrics}
+            if "success" in metrics:
+                infos[row]["is_success"] = metrics["success"]  # logged as the success rate
+        return step.obs, step.reward, ended, infos
+
+    def close(self) -> None:
+        """There is no process or window to release."""
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise AttributeError(f"cannot set {attr_name!r}: the worlds are arrays, not env objects")
+
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        raise AttributeError(f"cannot call {method_name!r}: the worlds are arrays, not env objects")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+
+def _by_row(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

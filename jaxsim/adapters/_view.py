@@ -1,0 +1,201 @@
+"""What a learner controls and sees of one world. Every adapter is built on this.
+
+`[...]` is the view's agent axis: `[N]`, or nothing when the learner is one agent.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
+from jax import Array
+
+from jaxsim._inputs import as_array, is_traced, require_choice, require_integers
+from jaxsim._restart import restart_where
+from jaxsim._rollout import resolve_policy, without_finals
+from jaxsim.batch import typed_key
+from jaxsim.env import Env, as_actions
+from jaxsim.params import Params
+from jaxsim.policy import Policy, PolicyLike
+from jaxsim.state import State, TimeStep
+
+CONTROLS = ("team", "one", "each")
+
+# Folded into a step's key. No `split` reaches these indices.
+_RESET_FOLD, _POLICY_FOLD = np.uint32(2**32 - 1), np.uint32(2**32 - 2)
+
+
+class World(struct.PyTreeNode):
+    """All that passes from one step to the next."""
+
+    state: Any  # the task's `State`
+    ts: TimeStep | None = None  # with a policy: what it acts on next
+    carry: Any = None  # with a policy: its memory
+
+    @property
+    def time(self) -> Array:
+        """int32 []"""
+        time: Array = self.state.time
+        return time
+
+
+class Sight(NamedTuple):
+    obs: Any  # [..., *observation]
+    info: dict[str, Array]  # [...] each, and "action_mask" int8 [..., A]
+
+
+class Result(NamedTuple):
+    """A step, before any reset. Reward and flags are [N] with "each", and otherwise scalars."""
+
+    sight: Sight
+    reward: Array  # float32
+    terminated: Array  # bool
+    truncated: Array  # bool
+    metrics: dict[str, Array]  # of the reward's shape
+
+
+class View(struct.PyTreeNode):
+    """A pytree whose leaves are values only, so that equal settings share each compilation."""
+
+    env: Env[Any, Any] = struct.field(pytree_node=False)
+    control: str = struct.field(pytree_node=False)
+    params: Any
+    policy: Policy | None  # of the other agents, with "one"
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        space = self.env.observation_space
+        return batch_space(space, self.env.num_agents) if self.control == "team" else space
+
+    @property
+    def action_space(self) -> spaces.Space[Any]:
+        space = self.env.action_space
+        return batch_space(space, self.env.num_agents) if self.control == "team" else space
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        return () if self.control == "one" else (self.env.num_agents,)
+
+    def checked(self, actions: Any, shape: tuple[int, ...]) -> Any:
+        """`actions` as an array. Traced values cannot be refused: out of range, they wait."""
+        actions = as_array("actions", actions)
+        require_integers("actions", actions)
+        count = len(self.env.moves)
+        if (
+            not is_traced(actions)
+            and actions.size
+            and not 0 <= actions.min() <= actions.max() < count
+        ):
+            wrong = actions[(actions < 0) | (actions >= count)][0]
+            raise ValueError(f"actions must be from 0 to {count - 1}, got {wrong}")
+        return as_actions(actions, shape)
+
+    def start(self, key: Array) -> tuple[World, Sight]:
+        if self.policy is None:
+            state, ts = self.env.reset(key, self.params)
+            return World(state), self.sight(ts)
+        reset_key, init_key = jax.random.split(key)
+        state, ts = self.env.reset(reset_key, self.params)
+        return World(state, ts, self.policy.init(init_key, state, self.params)), self.sight(ts)
+
+    def joint_actions(self, key: Array, world: World, actions: Array) -> tuple[Any, Array]:
+        """The policy's next carry, and the actions [N] of all agents from the learner's [...]."""
+        if self.policy is None or world.ts is None:
+            return None, actions
+        carry, others = self.policy.act(key, world.carry, world.state, world.ts, self.params)
+        others = jnp.asarray(as_actions(others, (self.env.num_agents,)), jnp.int32)
+        return carry, others.at[0].set(actions.astype(jnp.int32))
+
+    def conclude(self, state: State, ts: TimeStep, carry: Any) -> tuple[World, Result]:
+        """The learner's side of what `env.step` gave."""
+        reward = ts.reward.sum() if self.control == "team" else self._own(ts.reward)
+        metrics = jax.tree.map(
+            lambda value: jnp.broadcast_to(value, reward.shape), self.env.metrics(state)
+        )
+        world = World(state, None if self.policy is None else without_finals(ts), carry)
+        return world, Result(self.sight(ts), reward, *self.flags(state), metrics)
+
+    def sight(self, ts: TimeStep) -> Sight:
+        # Gymnasium's `sample(mask=...)` takes only int8.
+        info = {**ts.info, "outcome": ts.outcome, "action_mask": ts.action_mask.astype(np.int8)}
+        return Sight(*jax.tree.map(self._own, (ts.obs, info)))
+
+    def look(self, world: World) -> Sight:
+        return self.sight(self.env._timestep(world.state, self.params))
+
+    def flags(self, state: State) -> tuple[Array, Array]:
+        """Terminated and truncated, which are never both true."""
+        terminated = (
+            state.terminated.all() if self.control == "team" else self._own(state.terminated)
+        )
+        return terminated, state.timed_out & ~terminated
+
+    def ended(self, state: State) -> Array:
+        """bool []: the learner's episode is over. With "one" the other agents' may not be."""
+        return jnp.logical_or(*self.flags(state)).all()
+
+    def _own(self, values: Array) -> Array:
+        return values[0] if self.control == "one" else values
+
+
+def make_view(
+    env: Env[Any, Any], params: Params, control: str, policy: PolicyLike | str | None = None
+) -> View:
+    if not isinstance(env, Env):
+        raise ValueError(f"expected the env that jaxsim.make returns, got {env!r:.60}")
+    require_params(env, params)
+    require_choice("control", control, CONTROLS)
+    if control == "one":
+        return View(env, control, params, resolve_policy("random" if policy is None else policy))
+    if policy is not None:
+        raise ValueError(f'policy is for the other agents of control="one", not {control!r}')
+    return View(env, control, params, None)
+
+
+def require_params(env: Env[Any, Any], params: object) -> None:
+    if not isinstance(params, env.params_type):
+        raise ValueError(
+            f"expected the {env.params_type.__name__} that jaxsim.make returns with this env, "
+            f"got {type(params).__name__}"
+        )
+    if jnp.ndim(params.max_steps):
+        raise ValueError(
+            f"expected one world's params, got a batch of {jnp.shape(params.max_steps)}"
+        )
+
+
+def require_one_row(control: str) -> None:
+    if control == "each":
+        raise ValueError(
+            'control="each" makes every agent a row, so it needs a vector interface: '
+            "gymnasium.make_vec, to_gymnasium_vector or to_sb3"
+        )
+
+
+@jax.jit
+def reset_world(view: View, key: Array) -> tuple[World, Sight]:
+    return view.start(typed_key(key))
+
+
+@functools.partial(jax.jit, static_argnames="autoreset")
+def step_world(
+    view: View, key: Array, world: World, actions: Array, autoreset: bool
+) -> tuple[World, Sight, Result]:
+    """A step of one world. Under a caller's `vmap`, only the worlds that end pay for a reset."""
+    key = typed_key(key)
+    carry, actions = view.joint_actions(jax.random.fold_in(key, _POLICY_FOLD), world, actions)
+    world, result = view.conclude(*view.env.step(key, world.state, actions, view.params), carry)
+    if not autoreset:
+        return world, result.sight, result
+    world, sight = restart_where(
+        view.ended(world.state),
+        # The key is derived in here, so that a step without a reset needs none.
+        lambda inputs: inputs[0].start(jax.random.fold_in(inputs[1], _RESET_FOLD)),
+        (view, key),
+        (world, result.sight),
+    )
+    return world, sight, result
