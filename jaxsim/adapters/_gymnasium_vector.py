@@ -126,7 +126,7 @@ def _with_masks(info: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
     for name, value in info.items():
         if isinstance(value, dict):
             masked[name] = _with_masks(value, rows)
-        elif value.flags.writeable and rows.all():
+        elif rows.all():
             masked[name] = value
         else:
             masked[name] = np.zeros_like(value)

@@ -1,7 +1,7 @@
-"""A `Batch` that keeps its own state and speaks NumPy: one compiled call and one fetch a step."""
+"""A `Batch` that keeps its state and speaks NumPy: one compiled call and one transfer a step."""
 
 import functools
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,10 +10,9 @@ from gymnasium.error import ResetNeeded
 from jax import Array
 
 from jaxsim._restart import restart_where
+from jaxsim.adapters._transfer import pack, unpack
 from jaxsim.adapters._view import Result, Sight, View, World
 from jaxsim.batch import Batch
-
-T = TypeVar("T")
 
 
 class NotRunning(ResetNeeded, ValueError):
@@ -34,8 +33,7 @@ class Step(NamedTuple):
     terminated: np.ndarray  # bool [rows]
     truncated: np.ndarray  # bool [rows]
     metrics: dict[str, Any]  # [rows] each
-    # With "same_step", from before the reset. Read-only: few rows are wanted, so few are copied.
-    final: Sight | None
+    final: Sight | None  # with "same_step": from before the reset
 
 
 class Runner:
@@ -62,9 +60,9 @@ class Runner:
         worlds = None if mask is None else self.require_running().worlds
         key = rng.integers(2**32, size=2, dtype=np.uint32)
         live, sight = _reset(self._batch, self.view, key, worlds, mask)
-        sight = _writable(self._fetch(sight))
+        obs, info = self._fetch(sight)
         self._live = live
-        return Sight(*sight)
+        return Sight(obs, info)
 
     def step(self, actions: np.ndarray) -> Step:
         """Take `actions` that the view has checked."""
@@ -73,17 +71,15 @@ class Runner:
         # The call consumes the old state. If it is interrupted, there is none to go on from.
         self._live = None
         live, shown = _step(self._batch, self._autoreset, self.view, live, actions)
-        result, final = self._fetch(shown)
+        ((obs, info), reward, terminated, truncated, metrics), final = self._fetch(shown)
         self._live = live
-        sight, *rest = _writable(result)
-        return Step(*sight, *rest, final)  # type: ignore[call-arg]
+        return Step(obs, info, reward, terminated, truncated, metrics, final)
 
-    def _fetch(self, tree: T) -> T:
-        fetched: T = jax.device_get(tree)
+    def _fetch(self, packed: Any) -> Any:
+        tree = unpack(packed)
         if self.view.control != "each":
-            return fetched
-        rows: T = jax.tree.map(lambda leaf: leaf.reshape(self.num_rows, *leaf.shape[2:]), fetched)
-        return rows
+            return tree
+        return jax.tree.map(lambda leaf: leaf.reshape(self.num_rows, *leaf.shape[2:]), tree)
 
 
 def row_of(tree: Any, row: int) -> Any:
@@ -101,44 +97,42 @@ def require_no_rendering(render_mode: str | None) -> None:
         raise ValueError(f"render_mode must be None, got {render_mode!r}")
 
 
-def _writable(tree: Any) -> Any:
-    return jax.tree.map(np.array, tree)
-
-
 @functools.partial(jax.jit, static_argnums=0)
 def _reset(
     batch: Batch[Any, Any], view: View, words: Array, worlds: World | None, mask: Array | None
-) -> tuple[_Live, Sight]:
+) -> tuple[_Live, Any]:
+    """The new state, and a packed `Sight`."""
     words, key = _split(words, 1)
     if worlds is None or mask is None:
         worlds, sight = jax.vmap(view.start)(batch._keys(key))
     else:
         worlds, sight = _restart(view, key, mask, worlds, jax.vmap(view.look)(worlds))
-    return _Live(words, worlds), sight
+    return _Live(words, worlds), pack(sight)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=3)
 def _step(
     batch: Batch[Any, Any], autoreset: str, view: View, live: _Live, actions: Array
-) -> tuple[_Live, tuple[Result, Sight | None]]:
+) -> tuple[_Live, Any]:
+    """The next state, and packed together a `Result` and the final `Sight`, if there is one."""
     words, policy_key, step_key, reset_key = _split(live.key, 3)
     before = live.worlds
     carry, actions = jax.vmap(view.joint_actions)(batch._keys(policy_key), before, actions)
     state, ts = batch.step(step_key, before.state, actions, view.params)
     worlds, result = jax.vmap(view.conclude)(state, ts, carry)
     if autoreset == "off":
-        return _Live(words, worlds), (result, None)
+        return _Live(words, worlds), pack((result, None))
 
     same_step = autoreset == "same_step"
     ended = jax.vmap(view.ended)(state if same_step else before.state)
     worlds, sight = _restart(view, reset_key, ended, worlds, result.sight)
     if same_step:
-        return _Live(words, worlds), (result._replace(sight=sight), result.sight)
+        return _Live(words, worlds), pack((result._replace(sight=sight), result.sight))
     # The step that only resets pays nothing and ends nothing.
     played = jnp.expand_dims(~ended, range(1, result.reward.ndim))
     reward = jnp.where(played, result.reward, 0)
     flags = result.terminated & played, result.truncated & played
-    return _Live(words, worlds), (Result(sight, reward, *flags, result.metrics), None)
+    return _Live(words, worlds), pack((Result(sight, reward, *flags, result.metrics), None))
 
 
 def _restart(

@@ -1,0 +1,36 @@
+import subprocess
+import sys
+
+import pytest
+
+from jaxsim import adapters
+
+from .worlds import lanes
+
+
+def test_importing_jaxsim_registers_the_tasks_and_loads_no_extra():
+    program = """
+import sys, gymnasium, jaxsim
+assert "jaxsim/Pathfinding-v0" in gymnasium.registry
+assert not {"jaxsim.adapters", "jaxsim.envs"} & set(sys.modules)
+import jaxsim.adapters
+assert not {"gymnax", "pettingzoo", "jaxmarl", "stable_baselines3", "torch"} & set(sys.modules)
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    ("adapt", "module", "command"),
+    [
+        (adapters.to_pettingzoo, "pettingzoo", 'pip install ".[pettingzoo]"'),
+        (adapters.to_gymnax, "gymnax", 'pip install ".[gymnax]"'),
+        (adapters.to_jaxmarl, "jaxmarl", "pip install jaxmarl"),
+        (adapters.to_sb3, "stable_baselines3", "pip install stable-baselines3"),
+    ],
+)
+def test_a_missing_library_gets_its_install_command(adapt, module, command, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ModuleNotFoundError) as raised:
+        adapt(*lanes())
+    assert command in str(raised.value)
