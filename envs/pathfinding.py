@@ -24,7 +24,7 @@ class PathfindingState(State):
 
 
 class Pathfinding(Env[PathfindingState, PathfindingParams]):
-    """Reach your goal without colliding: classical, one-shot and lifelong multi-agent pathfinding."""
+    """Reach your goal without colliding: one-shot and lifelong multi-agent pathfinding."""
 
     on_goal: str = "stay"
     observation: str = "window"

@@ -1,5 +1,6 @@
 """The largest worlds that jaxsim accepts, checked before anything is allocated."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -21,9 +22,9 @@ def as_size(value: Any, name: str = "size") -> tuple[int, int]:
     return height, width
 
 
-def require_memory(what: str, num_bytes: int, devices: tuple[Any, ...] | None = None) -> None:
+def require_memory(what: str, num_bytes: int, devices: Sequence[Any] | None = None) -> None:
     """Refuse arrays that plainly cannot fit on `devices` (by default, the first)."""
-    devices = devices or tuple(jax.local_devices()[:1])
+    devices = devices or jax.local_devices()[:1]
     stats = jax.local_devices(backend=devices[0].platform)[0].memory_stats()
     if stats and "bytes_limit" in stats:
         available = stats["bytes_limit"] * len(devices)

@@ -77,7 +77,7 @@ def _restart_in_chunks(mask: Array, fresh: Callable[[Any], T], inputs: Any, valu
     return lax.while_loop(lambda carry: carry[0].any(), restart_some, start)[2]
 
 
-def _tied_to(truth: Array, leaf: Array) -> Array:
+def _tied_to(truth: Array, leaf: Array) -> Any:
     if not jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
         return leaf
     words = jnp.where(truth, jax.random.key_data(leaf), 0)

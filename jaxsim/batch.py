@@ -70,7 +70,7 @@ class Batch(Generic[StateT, ParamsT]):
     def reset_where(
         self, key: Array, state: StateT, mask: Any, params: ParamsT
     ) -> tuple[StateT, BatchTimeStep]:
-        """Reset the worlds in `mask`, bool [worlds], as `reset` would. The rest stay as they are."""
+        """Reset the worlds in `mask`, bool [worlds], as `reset` would. The rest do not change."""
         mask = mask if isinstance(mask, Array) else as_array("mask", mask)
         if mask.shape != (self.num_worlds,) or mask.dtype != bool:
             wanted = f"bool of shape ({self.num_worlds},)"

@@ -22,7 +22,7 @@ from jaxsim._inputs import (
 from jaxsim._limits import MAX_AGENTS, MAX_VIEW_RADIUS, as_size
 from jaxsim.grid import Outcome
 from jaxsim.grid._collisions import COLLISION_RULES
-from jaxsim.grid._indexing import stored
+from jaxsim.grid._stored import stored
 from jaxsim.params import Params
 from jaxsim.scenarios._layouts import LAYOUTS, draw_map
 from jaxsim.scenarios._placement import place
@@ -52,7 +52,7 @@ class _Frozen:
 
 
 class Env(_Frozen, Generic[StateT, ParamsT]):
-    """The shapes and rules of a task. A subclass is a frozen dataclass that overrides some hooks."""
+    """The shapes and rules of a task. A subclass is a frozen dataclass that overrides hooks."""
 
     size: tuple[int, int] = (32, 32)
     num_agents: int = 64
@@ -176,12 +176,12 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
     # The fixed parts
 
     @_compiled
-    def _reset(self, key: Array, params: ParamsT) -> tuple[StateT, TimeStep]:
+    def _reset(self, key: Array, params: ParamsT) -> Any:
         draw_key, start_key = jax.random.split(key)
         if params.scenarios is None or params.scenario_weights is None:
-            return cast("Any", self._reset_to(start_key, self.draw(draw_key, params), params))
+            return self._reset_to(start_key, self.draw(draw_key, params), params)
         index = draw_index(draw_key, params.scenario_weights)
-        return cast("Any", self._reset_to(start_key, params.scenarios[index], params, index))
+        return self._reset_to(start_key, params.scenarios[index], params, index)
 
     @_compiled
     def _reset_to(

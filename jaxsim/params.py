@@ -37,7 +37,7 @@ class Params(struct.PyTreeNode):
     _regions: Regions | None = None  # derived from `walls`
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
+        super().__init_subclass__(**kwargs)  # type: ignore[no-untyped-call]
         cls.replace = _replace  # type: ignore[method-assign]  # flax has just overwritten it
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -32,6 +32,10 @@ PolicyLike = Policy | Callable[[Array, Any], Array]
 
 class Stateless(struct.PyTreeNode):
     """A base for policies that carry nothing."""
+
+    if TYPE_CHECKING:  # flax leaves a constructor with no fields untyped
+
+        def __init__(self) -> None: ...
 
     def init(self, key: Array, state: Any, params: Any) -> tuple[()]:
         return ()
@@ -98,7 +102,7 @@ def as_policy(policy: PolicyLike) -> Policy:
     """A policy that is a pytree, and so can be an argument of a compiled function."""
     opaque = jax.tree_util.treedef_is_leaf(jax.tree.structure(policy)) and jax.tree.leaves(policy)
     if hasattr(policy, "init") and hasattr(policy, "act"):
-        return _Opaque(policy) if opaque else policy  # type: ignore[return-value]
+        return _Opaque(policy) if opaque else policy
     if not callable(policy):
         raise ValueError(f"a policy needs init and act, or to be f(key, obs); got {policy!r:.60}")
     if opaque and not inspect.isfunction(policy):

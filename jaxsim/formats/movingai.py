@@ -110,7 +110,7 @@ def _parse_query(path: FilePath, number: int, line: str) -> tuple[str, list[int]
         raise FileError(
             path, number, f"a map's sides are at most {MAX_SIDE:,}, got {width}x{height}"
         )
-    for name, x, y in (("start", *cells[:2]), ("goal", *cells[2:])):
+    for name, (x, y) in (("start", cells[:2]), ("goal", cells[2:])):
         if not (0 <= x < width and 0 <= y < height):
             outside = f"is off the map, which is {width} wide and {height} high"
             raise FileError(path, number, f"the {name} {_describe(y, x)} {outside}")

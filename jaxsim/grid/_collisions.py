@@ -4,7 +4,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsim._inputs import INT32_MAX
-from jaxsim.grid._indexing import IN_BOUNDS, stored, take
+from jaxsim.grid._indexing import IN_BOUNDS, take
+from jaxsim.grid._stored import stored
 
 COLLISION_RULES = ("follow", "priority", "strict", "none")
 

@@ -13,8 +13,9 @@ from jax.typing import ArrayLike
 
 from jaxsim._inputs import require_choice
 from jaxsim.grid._collisions import COLLISION_RULES, resolve_collisions
-from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, stored, take
+from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, take
 from jaxsim.grid._random import Stream, distinct_ranks, seed_of
+from jaxsim.grid._stored import stored
 
 # The (row, col) step of each action: wait, up, down, left, right, then the diagonals.
 MOVES = np.array(

@@ -1,11 +1,11 @@
 """Square views of a map, one around each agent, as uint8 [N, 2r+1, 2r+1] of zeros and ones.
 
-Copying a window row by row would take most of a step. So a map is cut into overlapping strips,
-one for each column and each as wide as a window: in its strip, a whole window is one contiguous run.
+Copying a window row by row would take most of a step. So a map is cut into overlapping strips, one
+for each column and each as wide as a window: in its strip, a whole window is one contiguous run.
 
-Eight neighbouring strips share their bytes, a bit each, and the strip in bit b starts b bytes late.
-That shift lines them up, so a cell falls in the same byte in all eight, and marking an agent takes
-one write for each group of eight strips that shows it.
+Eight neighbouring strips share their bytes, a bit each, and the strip in bit b starts b bytes
+late. That shift lines them up, so a cell falls in the same byte in all eight, and marking an agent
+takes one write for each group of eight strips that shows it.
 """
 
 import dataclasses
@@ -15,9 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import Array, lax
-from jax.typing import ArrayLike
 
-from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, stored, take
+from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, take
+from jaxsim.grid._stored import stored
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +62,7 @@ class _Strips:
         return jnp.minimum(runs, 1).reshape(-1, self.side, self.side)
 
 
-def _runs(line: ArrayLike, starts: Array, length: int) -> Array:
+def _runs(line: Array | np.ndarray, starts: Array, length: int) -> Array:
     def one(start: Array) -> Array:
         return lax.dynamic_slice(line, (start,), (length,), allow_negative_indices=False)
 

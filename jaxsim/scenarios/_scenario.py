@@ -133,7 +133,8 @@ def require_distinct_starts(scenarios: Scenario) -> None:
         (index, _), (first, second) = np.divmod(slots[list(repeat)], num_agents)
         where = f" in scenario {index}" if scenarios.used.size > num_agents else ""
         raise OptionError(
-            f"agents {first} and {second}{where} both start at {tuple(starts[repeat[0]].tolist())}; "
+            f"agents {first} and {second}{where} both start at "
+            f"{tuple(starts[repeat[0]].tolist())}; "
             'repeated starts need collisions="none"',
             "scenarios",
         )

@@ -57,6 +57,10 @@ def pad(scenario: Scenario, to: Capacity) -> Scenario:
     )
 
 
+def _parts(scenario: Scenario) -> tuple[bool, set[str]]:
+    return scenario.goals is None, set(scenario.extras)
+
+
 def stack_scenarios(scenarios: Iterable[Scenario]) -> Scenario:
     """Pad scenarios to one shape and give them a leading axis. Extras are padded with zeros."""
     singles = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
@@ -65,7 +69,7 @@ def stack_scenarios(scenarios: Iterable[Scenario]) -> Scenario:
     for index, scenario in enumerate(singles):
         if not isinstance(scenario, Scenario) or scenario.walls.ndim != 2:
             raise ValueError(f"scenario {index} is not a single Scenario")
-        if jax.tree.structure(scenario) != jax.tree.structure(singles[0]):
+        if _parts(scenario) != _parts(singles[0]):
             raise ValueError(
                 f"scenarios 0 and {index} cannot be stacked: only one has goals, "
                 "or their extras have different names"
@@ -92,8 +96,9 @@ def as_stack(scenarios: Any) -> Scenario:
 
 def draw_index(key: Array, weights: Array) -> Array:
     """An index into a stack, in proportion to `weights` [S]."""
-    # Whole tickets keep the sum exact, in whatever order a device adds them.
-    most = 2 ** (26 - len(weights).bit_length())
-    ends = jnp.cumsum(jnp.ceil(weights / weights.max() * most).astype(jnp.int32), dtype=jnp.int32)
+    # Whole tickets, scaled by a power of two, come out the same on every device.
+    _, exponent = jnp.frexp(weights.max())
+    tickets = jnp.ceil(jnp.ldexp(weights, 26 - len(weights).bit_length() - exponent))
+    ends = jnp.cumsum(tickets.astype(jnp.int32), dtype=jnp.int32)
     ticket = below(seed_of(key, Stream.SCENARIO), jnp.int32(0), ends[-1])
     return (ends <= ticket).sum(dtype=jnp.int32)

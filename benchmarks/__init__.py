@@ -1,0 +1,1 @@
+"""Speed and memory. `python -m benchmarks --help` tells how to run it."""

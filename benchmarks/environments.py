@@ -1,0 +1,30 @@
+"""The peers' environments, installed from PyPI apart from the project's.
+
+`python -m benchmarks.environments NAME` installs one and prints its Python.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+# For each: the Pythons that it runs on, and what to install.
+ENVIRONMENTS = {
+    "pogema": (">=3.10,<3.13", ["pogema==1.4.0"]),
+    "jumanji": (">=3.11", ["jumanji>=1.1,<1.2"]),
+    "jaxmarl": (">=3.11", ["jaxmarl>=0.2,<0.3"]),
+}
+
+
+def python_of(name: str) -> str:
+    pythons, requirements = ENVIRONMENTS[name]
+    folder, uv = ROOT / f".venv-{name}", os.environ.get("UV", "uv")
+    if not folder.exists():
+        subprocess.run([uv, "venv", "-q", "--no-project", "--python", pythons, folder], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", folder, *requirements], check=True)
+    return str(folder / "bin" / "python")
+
+
+if __name__ == "__main__":
+    print(python_of(sys.argv[1]))

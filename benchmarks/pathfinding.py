@@ -1,0 +1,78 @@
+"""Pathfinding-v0 under random actions."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+import jaxsim
+from benchmarks.compiled import compiled_trial
+from benchmarks.worker import Trial
+
+EPISODE = 256
+
+
+def scanned(worlds: int, resets: bool = True, seeds: int = 0, **options: Any) -> Trial:
+    """One episode's worth of steps, in which each world ends once, at a time of its own.
+
+    With `seeds`, that many batches run under `vmap`.
+    """
+    env, params = jaxsim.make("Pathfinding-v0", max_steps=EPISODE if resets else 10**9, **options)
+    devices = jax.devices() if jax.device_count() > 1 else None
+    batch = jaxsim.Batch(env, worlds, autoreset="same_step" if resets else "off", devices=devices)
+
+    def observed(ts: jaxsim.BatchTimeStep) -> dict[str, Any]:
+        return {name: getattr(ts, name) for name in jaxsim.TimeStep.__dataclass_fields__}
+
+    def start(key: Array) -> Any:
+        state, ts = batch.reset(key, params)
+        return state.replace(time=state.time + jnp.arange(worlds) * EPISODE // worlds), observed(ts)
+
+    def play(key: Array, first: Any, actions: Array, params: Any) -> Any:
+        # The whole time step is carried and returned, so XLA can delete no part of it.
+        def step(carry: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
+            state, ts = batch.step(inputs[0], carry[0], inputs[1], params)
+            return (state, observed(ts)), None
+
+        return lax.scan(step, first, (jax.random.split(key, EPISODE), actions))[0]
+
+    lanes = (seeds,) if seeds else ()
+    shape = *lanes, EPISODE, worlds, env.num_agents
+    actions = np.random.default_rng(0).integers(0, 5, shape, np.int8)
+    key = jax.random.split(jax.random.key(0), lanes)
+    if seeds:
+        start, play = jax.vmap(start), jax.vmap(play, (0, 0, 0, None))
+    first = start(key)
+    placement = None
+    if devices:
+        sharding = first[0].time.sharding
+        placement = jax.NamedSharding(sharding.mesh, jax.P(None, *sharding.spec))
+    return compiled_trial(
+        play, (key, first, jax.device_put(actions, placement), params), actions.size
+    )
+
+
+def compiling(**options: Any) -> Trial:
+    """Tracing and compiling `reset` and `step`, with every cache cold."""
+    env, params = jaxsim.make("Pathfinding-v0", **options)
+    key, actions = jax.random.key(0), jnp.zeros(env.num_agents, jnp.int32)
+
+    def run() -> None:
+        jax.clear_caches()
+        state, _ = jax.jit(env.reset).lower(key, params).compile().out_info
+        jax.jit(env.step).lower(key, state, actions, params).compile()
+
+    return Trial(run, 1)
+
+
+def memset(agents: int = 2048, repeats: int = 2048) -> Trial:
+    """The limit: writing the bytes of the observations, and doing nothing else."""
+    observations = np.empty((agents, 3, 11, 11), np.uint8)
+
+    def run() -> None:
+        for _ in range(repeats):
+            observations.fill(1)
+
+    return Trial(run, agents * repeats)

@@ -1,0 +1,68 @@
+"""Other simulators under random actions. Each function runs in its peer's own environment."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.worker import Trial
+
+
+def pogema(size: int, num_agents: int, steps: int) -> Trial:
+    """The same task as Pathfinding-v0's defaults. Its resets are left out, in its favour."""
+    from pogema import GridConfig, pogema_v0
+
+    config = GridConfig(
+        size=size,
+        num_agents=num_agents,
+        density=0.3,
+        obs_radius=5,
+        collision_system="soft",
+        on_target="nothing",
+        max_episode_steps=10**9,
+        seed=0,
+    )
+    env = pogema_v0(config)
+    env.reset()
+    actions = np.random.default_rng(0).integers(0, 5, (steps, num_agents)).tolist()
+    # POGEMA overwrites the list that it is given.
+    return Trial(lambda: [env.step(joint.copy()) and None for joint in actions], steps * num_agents)
+
+
+def jumanji(task: str, worlds: int, steps: int) -> Trial:
+    import jumanji as library
+    from jumanji.wrappers import AutoResetWrapper
+
+    env = AutoResetWrapper(library.make(task))
+    (agents,) = env.action_spec.shape
+    actions = np.random.default_rng(0).integers(0, 5, (steps, worlds, agents), np.int32)
+    return _scan(env.reset, lambda key, last, joint: env.step(last[0], joint), actions)
+
+
+def jaxmarl(agents: int, worlds: int, steps: int) -> Trial:
+    import jaxmarl as library
+
+    env = library.make("MPE_simple_spread_v3", num_agents=agents, num_landmarks=agents)
+
+    def step(key: Any, last: Any, joint: Any) -> Any:
+        return env.step(key, last[1], dict(zip(env.agents, joint, strict=True)))[:2]
+
+    actions = np.random.default_rng(0).integers(0, 5, (steps, worlds, agents), np.int32)
+    return _scan(env.reset, step, actions)
+
+
+def _scan(reset: Any, step: Any, actions: Any) -> Trial:
+    """`reset` and `step` give a state and observations, and both are carried and returned."""
+    import jax
+
+    from benchmarks.compiled import compiled_trial
+
+    keys = jax.random.split(jax.random.PRNGKey(0), actions.shape[:2])
+
+    def play(first: Any, keys: Any, actions: Any) -> Any:
+        def one(last: Any, inputs: Any) -> Any:
+            return jax.vmap(step)(inputs[0], last, inputs[1]), None
+
+        return jax.lax.scan(one, first, (keys, actions))[0]
+
+    first = jax.jit(jax.vmap(reset))(keys[0])
+    return compiled_trial(play, (first, keys, jax.device_put(actions)), actions.size)

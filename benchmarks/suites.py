@@ -1,0 +1,159 @@
+"""What is raced against what. A suite gives its results, and the figures that are drawn from them."""
+
+import math
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from benchmarks.environments import python_of
+from benchmarks.race import Contender, Result, race
+
+Report = tuple[dict[str, Result], dict[str, float]]
+
+SMALL = {"size": 32, "num_agents": 64}
+LARGE = {"size": 256, "num_agents": 1024}
+HUGE = {"size": 2048, "num_agents": 2**20}
+SMALL_WORLDS, LARGE_WORLDS = 64, 4
+
+
+def _scanned(worlds: int, **options: Any) -> Contender:
+    return Contender("pathfinding:scanned", {"worlds": worlds, **options})
+
+
+def _against_pogema(workload: dict[str, int], worlds: int, steps: int) -> Report:
+    peer = Contender("peers:pogema", {**workload, "steps": steps}, python_of("pogema"))
+    results = race({"jaxsim": _scanned(worlds, **workload), "POGEMA": peer}, rounds=31)
+    return results, {"times POGEMA": results["jaxsim"].over(results["POGEMA"])}
+
+
+def small() -> Report:
+    return _against_pogema(SMALL, SMALL_WORLDS, steps=96)
+
+
+def large() -> Report:
+    return _against_pogema(LARGE, LARGE_WORLDS, steps=5)
+
+
+def resets() -> Report:
+    on, off = _scanned(SMALL_WORLDS), _scanned(SMALL_WORLDS, resets=False)
+    results = race({"auto-reset": on, "no reset": off}, rounds=61)
+    return results, {"time over no reset": results["no reset"].over(results["auto-reset"])}
+
+
+def devices() -> Report:
+    job = "pathfinding:scanned", {"worlds": 256}
+    contenders = {
+        "1 device, 1 core": Contender(*job),
+        "1 device, 2 cores": Contender(*job, cores=2),
+        "2 devices, 2 cores": Contender(*job, cores=2, cpu_devices=2),
+    }
+    *singles, both = (results := race(contenders, rounds=21)).values()
+    return results, {"times the faster single device": min(map(both.over, singles))}
+
+
+def huge() -> Report:
+    # "large" is repeated, so that its trials are not mere instants beside those of "huge".
+    results = race({"huge": _scanned(1, **HUGE), "large": _scanned(32, **LARGE)}, rounds=3)
+    return results, {
+        "time per agent-step over large": results["large"].over(results["huge"]),
+        "peak GiB": results["huge"].peak_gib,
+    }
+
+
+def agents() -> Report:
+    """At the density of "large", with about 4,096 agents in the batch where a world has fewer."""
+    counts = 4, 64, 1024, 10_240, 102_400
+    contenders = {
+        str(n): _scanned(max(4096 // n, 1), size=round(8 * math.sqrt(n)), num_agents=n)
+        for n in counts
+    }
+    results = race(contenders, rounds=7)
+    return results, {
+        "time per agent-step, 10,240 over 1,024": results["1024"].over(results["10240"])
+    }
+
+
+def worlds() -> Report:
+    contenders = {str(count): _scanned(count) for count in (1, 4, 16, 64, 256, 1024, 4096)}
+    return race(contenders, rounds=5), {}
+
+
+def seeds() -> Report:
+    results = race({"8 seeds x 8 worlds": _scanned(8, seeds=8), "64 worlds": _scanned(64)}, 21)
+    mapped, plain = results.values()
+    return results, {"time over one batch": plain.over(mapped)}
+
+
+def compiling() -> Report:
+    contenders = {
+        str(n): Contender("pathfinding:compiling", {"size": 256, "num_agents": n})
+        for n in (64, 16_384)
+    }
+    results = race(contenders, rounds=3)
+    return results, {"time, 16,384 agents over 64": results["64"].over(results["16384"])}
+
+
+def runners() -> Report:
+    def job(way: str, size: dict[str, int], calls: int) -> Contender:
+        return Contender("runners:stepped", {"way": way, "calls": calls, **size})
+
+    many = {"runners": 1_000_000, "landmarks": 1000, "side": 1024}
+    few = {"runners": 3, "landmarks": 2, "side": 6}
+    contenders = {
+        "many, jaxsim": job("jaxsim", many, 8),
+        "many, NumPy": job("searchsorted", many, 1),
+        "3, jaxsim": job("jaxsim", few, 4000),
+        "3, NumPy": job("numpy", few, 4000),
+        "3, conds compiled anew": job("conds", few, 1),
+    }
+    results = race(contenders, rounds=15)
+    return results, {
+        "many: times NumPy": results["many, jaxsim"].over(results["many, NumPy"]),
+        "3: time over NumPy": results["3, NumPy"].over(results["3, jaxsim"]),
+        "3: times the conds": results["3, jaxsim"].over(results["3, conds compiled anew"]),
+    }
+
+
+def loading() -> Report:
+    ways = {way: Contender("loading:nested_lists", {"way": way}) for way in ("jaxsim", "numpy")}
+    results = race(ways, rounds=15)
+    return results, {"time over np.array": results["numpy"].over(results["jaxsim"])}
+
+
+def peers() -> Report:
+    def peer(name: str, **options: Any) -> Contender:
+        return Contender(f"peers:{name}", {"worlds": 64, "steps": 128, **options}, python_of(name))
+
+    contenders = {
+        "jaxsim, small": _scanned(SMALL_WORLDS),
+        "memset": Contender("pathfinding:memset"),
+        "Jumanji RobotWarehouse": peer("jumanji", task="RobotWarehouse-v0"),
+        "Jumanji Connector": peer("jumanji", task="Connector-v3"),
+        "JaxMARL simple_spread": peer("jaxmarl", agents=3),
+    }
+    return race(contenders, rounds=7), {}
+
+
+def accelerators() -> Report:
+    """Empty without one. An accelerator may take only one process, so these do not alternate."""
+    probe = "import jax; print(jax.default_backend(), jax.device_count())"
+    backend, count = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
+    results: dict[str, Result] = {}
+    sizes = [("small", SMALL, 2**n) for n in (10, 13, 16)] + [
+        ("large", LARGE, 2**n) for n in (6, 11)
+    ]
+    for name, workload, per_device in sizes if backend != "cpu" else ():
+        options = {"worlds": per_device * int(count), **workload}
+        label = f"{name}, {per_device} worlds on each of {count} x {backend}"
+        results |= race({label: Contender("pathfinding:scanned", options, cores=None)}, rounds=7)
+    return results, {}
+
+
+SUITES: dict[str, Callable[[], Report]] = {
+    suite.__name__: suite
+    for suite in (
+        *(small, large, resets, devices, huge, agents, worlds, seeds),
+        *(compiling, runners, loading, peers, accelerators),
+    )
+}

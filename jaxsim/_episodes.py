@@ -1,0 +1,97 @@
+"""One episode in each world of a batch, played in pieces so that progress can be shown."""
+
+import dataclasses
+import functools
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
+
+from jaxsim._rollout import Play, advance, begin
+from jaxsim.batch import Batch
+from jaxsim.policy import Policy
+
+_SECONDS_PER_PIECE = 0.1
+_MAX_STEPS_PER_PIECE = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class Episodes:
+    metrics: dict[str, NDArray[Any]]  # [worlds] each
+    returns: NDArray[np.float64]  # [worlds]: the mean over agents of the summed reward
+    agent_steps: int  # of active agents only
+    seconds: float  # the reset and the steps
+    compile_seconds: float
+
+
+def play_episodes(
+    key: Array,
+    batch: Batch[Any, Any],
+    policy: Policy,
+    params: Any,
+    on_progress: Callable[[int], None] = lambda steps: None,
+) -> Episodes:
+    """Play until every world is done. `batch` must not reset by itself."""
+    begin_key, steps_key = jax.random.split(key)
+    started = time.perf_counter()
+    begin_compiled = _begin.lower(begin_key, batch, policy, params).compile()
+    piece = _play_piece.lower(steps_key, batch, policy, params, begin_compiled.out_info, 0, 0)
+    piece_compiled = piece.compile()
+    compiled = time.perf_counter()
+
+    tally = jax.block_until_ready(begin_compiled(begin_key, policy, params))
+    step, length = 0, 1
+    while not np.asarray(tally.play.ts.done).all():
+        piece_started = time.perf_counter()
+        stop = min(step + length, int(params.max_steps))
+        tally = jax.block_until_ready(piece_compiled(steps_key, policy, params, tally, step, stop))
+        on_progress(step := stop)
+        if time.perf_counter() - piece_started < _SECONDS_PER_PIECE:
+            length = min(2 * length, _MAX_STEPS_PER_PIECE)
+    seconds = time.perf_counter() - compiled
+
+    state = tally.play.state
+    return Episodes(
+        metrics=jax.device_get(jax.jit(jax.vmap(batch.env.metrics))(state)),
+        returns=np.asarray(tally.paid, np.float64).sum(axis=1) / np.asarray(state.used).sum(axis=1),
+        agent_steps=int(np.asarray(tally.acted).sum(dtype=np.int64)),
+        seconds=seconds,
+        compile_seconds=compiled - started,
+    )
+
+
+class _Tally(NamedTuple):
+    """The observations in `play` are returned, so they are computed whatever the policy reads."""
+
+    play: Play
+    acted: Array  # int32 [worlds, N]
+    paid: Array  # float32 [worlds, N]
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _begin(key: Array, batch: Batch[Any, Any], policy: Policy, params: Any) -> _Tally:
+    play = begin(key, batch, policy, params)
+    zeros = play.ts.reward  # a reset pays nothing, and these lie on the right devices
+    return _Tally(play, zeros.astype(jnp.int32), zeros)
+
+
+@functools.partial(jax.jit, static_argnums=1, donate_argnums=4)
+def _play_piece(
+    key: Array,
+    batch: Batch[Any, Any],
+    policy: Policy,
+    params: Any,
+    tally: _Tally,
+    start: int,
+    stop: int,
+) -> _Tally:
+    def one_step(step: Array, tally: _Tally) -> _Tally:
+        play, ts = advance(jax.random.fold_in(key, step), batch, policy, params, tally.play)
+        return _Tally(play, tally.acted + tally.play.ts.active, tally.paid + ts.reward)
+
+    return cast("_Tally", lax.fori_loop(start, stop, one_step, tally))

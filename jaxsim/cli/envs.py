@@ -1,0 +1,33 @@
+"""`jaxsim envs`"""
+
+import dataclasses
+import inspect
+import json
+from typing import Annotated, Any
+
+from rich.console import Console
+from rich.table import Table
+from typer import Option
+
+from jaxsim.params import param_defaults
+from jaxsim.registry import registered_ids, task_type
+
+
+def envs(as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False) -> None:
+    """List the tasks, with their options and defaults."""
+    tasks = {id: _describe(id) for id in registered_ids()}
+    if as_json:
+        print(json.dumps(tasks))
+        return
+    table = Table("task", "options", show_lines=True)
+    for id, task in tasks.items():
+        options = (f"{name}={value!r}" for name, value in task["options"].items())
+        table.add_row(f"{id}\n\n{task['summary']}", "\n".join(options))
+    Console(markup=False, emoji=False).print(table)
+
+
+def _describe(id: str) -> dict[str, Any]:
+    task = task_type(id)
+    options = {field.name: field.default for field in dataclasses.fields(task)}
+    options |= param_defaults(task.params_type) | {"num_active": task.num_agents}
+    return {"summary": (inspect.getdoc(task) or "").partition("\n")[0], "options": options}

@@ -1,0 +1,99 @@
+"""`jaxsim run`"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+from typer import Argument, Option
+
+from jaxsim._episodes import play_episodes
+from jaxsim._inputs import OptionError
+from jaxsim.batch import Batch
+from jaxsim.cli._options import default_policy, load_policy, make_env
+from jaxsim.cli._runtime import devices_for
+from jaxsim.formats.config import Config, RunTable, load_config
+
+# With no number of worlds given: enough of them for this many agents, within a limit.
+_DEFAULT_AGENTS, _MOST_DEFAULT_WORLDS = 4096, 64
+
+
+def run(
+    config: Annotated[Path | None, Argument(help="A TOML config. Flags override it.")] = None,
+    env: Annotated[str | None, Option(metavar="ID", help="[default: Pathfinding-v0]")] = None,
+    map: Annotated[Path | None, Option(help="A MovingAI .map file.")] = None,
+    scen: Annotated[Path | None, Option(help="A MovingAI .scen file for that map.")] = None,
+    agents: Annotated[int | None, Option(min=1, help="Agents in each world.")] = None,
+    worlds: Annotated[int | None, Option(min=1, help="Worlds played side by side.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="The time limit of an episode.")] = None,
+    policy: Annotated[str | None, Option(help="A built-in policy or module:name.")] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="[default: 0]")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Play one episode in each world, and report the mean metrics and the speed."""
+    file = Config() if config is None else load_config(config)
+    table = file.table("run", RunTable)
+    id, task, params = make_env(
+        file, id=env, map=map, scen=scen, num_agents=agents, max_steps=steps or table.steps
+    )
+    name = policy or table.policy or default_policy(task, params)
+    try:
+        player = load_policy(name)
+    except OptionError as error:
+        raise error if policy else file.error("run", "policy", str(error)) from None
+    enough = min(max(_DEFAULT_AGENTS // task.num_agents, 1), _MOST_DEFAULT_WORLDS)
+    worlds = worlds or table.worlds or enough
+    devices = devices_for(worlds)
+    batch = Batch(task, worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
+    seed = table.seed if seed is None else seed
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    errors = Console(stderr=True)
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        row = bar.add_task("Compiling", total=int(params.max_steps))
+        episodes = play_episodes(
+            jax.random.key(seed),
+            batch,
+            player,
+            params,
+            lambda step: bar.update(row, completed=step, description="Stepping"),
+        )
+
+    report = {
+        "env": id,
+        "size": task.size,
+        "agents": task.num_agents,
+        "worlds": worlds,
+        "policy": name,
+        "seed": seed,
+        "platform": devices[0].platform,
+        "devices": len(devices),
+        "metrics": {name: float(each.mean(dtype=float)) for name, each in episodes.metrics.items()},
+        "mean_return": float(episodes.returns.mean()),
+        "agent_steps_per_second": episodes.agent_steps / episodes.seconds,
+        "compile_seconds": episodes.compile_seconds,
+    }
+    if as_json:
+        print(json.dumps(report))
+    else:
+        _print_table(report)
+
+
+def _print_table(report: dict[str, Any]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(
+        "{env}, {size[0]}x{size[1]}: {worlds:,} x {agents:,} agents, "
+        "policy {policy}, on {devices} x {platform}".format(**report),
+        soft_wrap=True,
+    )
+    table = Table("metric")
+    table.add_column("mean", justify="right")
+    for name, value in (report["metrics"] | {"return": report["mean_return"]}).items():
+        table.add_row(name, f"{value:,.3f}".rstrip("0").rstrip("."))
+    table.add_section()
+    table.add_row("agent-steps/s", f"{report['agent_steps_per_second']:,.0f}")
+    table.add_row("compile seconds", f"{report['compile_seconds']:.1f}")
+    console.print(table)

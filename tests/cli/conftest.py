@@ -1,0 +1,21 @@
+import sys
+
+import pytest
+
+from jaxsim import cli
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs `jaxsim` in this process, from an empty folder. Gives (status, stdout, stderr)."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "configure_jax", lambda: None)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def command(*args):
+        monkeypatch.setattr(sys, "argv", ["jaxsim", *map(str, args)])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        return ending.value.code, *capsys.readouterr()
+
+    return command

@@ -1,0 +1,79 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxsim
+
+WORLD = {"size": 3, "starts": [(0, 0), (1, 1)], "goals": [(2, 2), (2, 1)]}
+
+
+def test_equal_envs_hash_alike():
+    a, _ = jaxsim.make("Pathfinding-v0", size=8, num_agents=4, max_steps=5)
+    b, _ = jaxsim.make("Pathfinding-v0", size=[8, 8], num_agents=np.int64(4), density=0.1)
+    assert len({a, b}) == 1
+    with pytest.raises(AttributeError):
+        a.num_agents = 5
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"num_agent": 3}, "Did you mean 'num_agents'"),
+        ({"layout": "mase"}, "Did you mean 'maze'"),
+        ({"on_goal": "finish"}, "next, stay, vanish"),
+        ({"size": 8193}, "at most 8,192"),
+        ({"size": (1, 2, 3)}, "height, width"),
+        ({"size": "big"}, "must hold numbers"),
+        ({"size": 8192, "num_agents": 2**22 + 1}, "at most 4,194,304"),
+        ({"size": 8192, "num_agents": 2**22, "view_radius": 500}, "GiB"),
+        ({"num_agents": 0}, "at least 1"),
+        ({"num_agents": True}, "must be a number"),
+        ({"num_active": 65}, "at most 64"),
+        ({"max_steps": 2.5}, "whole number"),
+        ({"max_steps": 2**40}, "at most"),
+        ({"density": 1.5}, "at most 1"),
+        ({"goal_reward": float("nan")}, "finite"),
+        ({"goal_reward": [1, 2]}, "one number"),
+        ({"walls": np.zeros((9, 9)), "size": 10}, "the env's size"),
+        ({"scenario_weights": [1]}, "needs scenarios"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        jaxsim.make("Pathfinding-v0", **options)
+
+
+def test_bad_ids():
+    with pytest.raises(ValueError, match="Did you mean 'Pathfinding-v0'"):
+        jaxsim.make("pathfinding")
+    with pytest.raises(ValueError, match="already registered"):
+        jaxsim.register("Pathfinding-v0", jaxsim.Env)
+    with pytest.raises(ValueError, match="Name-v0"):
+        jaxsim.register("Walk", jaxsim.Env)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"max_step": 3}, "Did you mean 'max_steps'"),
+        ({"num_agents": 3}, "pass it to jaxsim.make"),
+        ({"walls": np.zeros((3, 3))}, "not both"),
+        ({"scenario_weights": [0]}, "not all zero"),
+        ({"scenario_weights": [1, 1]}, "1 scenarios"),
+    ],
+)
+def test_bad_replacements(change, message):
+    _, params = jaxsim.make("Pathfinding-v0", scenarios=jaxsim.Scenario.create(**WORLD))
+    with pytest.raises(ValueError, match=message):
+        params.replace(**change)
+
+
+def test_smaller_scenarios_are_padded_and_larger_ones_refused():
+    _, params = jaxsim.make("Pathfinding-v0", scenarios=jaxsim.Scenario.create(**WORLD))
+    small = jaxsim.Scenario.create(size=2, starts=[(0, 0)], goals=[(1, 1)])
+    assert jax.tree.map(jnp.shape, params.replace(scenarios=small)) == jax.tree.map(
+        jnp.shape, params
+    )
+    with pytest.raises(ValueError, match="more than the env's"):
+        params.replace(scenarios=jaxsim.Scenario.create(**WORLD | {"size": 4}))
