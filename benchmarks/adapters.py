@@ -22,11 +22,11 @@ Program = Callable[[], object]  # plays one episode's length in every world, and
 Step = Callable[[Array, Any, Array], tuple[Any, Any]]  # key, state, actions -> state, outputs
 
 
-def measure(num_worlds: int = 64, repeats: int = 7) -> dict[str, float]:
+def measure(num_worlds: int = 256, repeats: int = 5) -> dict[str, float]:
     """For each program: agent-steps a second, their ratio to the scan's, and seconds to compile."""
     env, params = jaxsim.make("Pathfinding-v0")
     shape = (int(params.max_steps), num_worlds, env.num_agents)
-    actions = np.random.default_rng(0).integers(env.action_space.n, size=shape, dtype=np.int32)
+    actions = np.random.default_rng(0).integers(len(env.moves), size=shape, dtype=np.int32)
     builders: dict[str, Callable[[], Program]] = {
         "scan": lambda: _batch(env, params, actions),
         "vector": lambda: _vector(env, params, actions, AutoresetMode.NEXT_STEP),

@@ -104,7 +104,7 @@ class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def _one_seed(self, seed: Any) -> int | None:
         """The worlds share one random stream, so a list of seeds is mixed into one."""
         if np.ndim(seed) == 0:
-            return int(seed) if isinstance(seed, np.integer) else seed  # type: ignore[no-any-return]
+            return int(seed) if isinstance(seed, np.integer) else seed
         if len(seed) != self.num_envs:
             raise ValueError(f"there are {self.num_envs} envs but {len(seed)} seeds")
         given = [int(one) for one in seed if one is not None]

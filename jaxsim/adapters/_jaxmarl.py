@@ -117,4 +117,5 @@ def _observations(view: View, flatten: bool, obs: Any) -> ByAgent:
 def _by_agent(view: View, tree: Any) -> ByAgent:
     leaves, structure = jax.tree.flatten(tree)
     rows = zip(*map(jnp.unstack, leaves), strict=True)
-    return dict(zip(agent_names(view.env), map(structure.unflatten, rows), strict=True))
+    named = zip(agent_names(view.env), rows, strict=True)
+    return {name: jax.tree.unflatten(structure, row) for name, row in named}

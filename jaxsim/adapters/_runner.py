@@ -52,7 +52,7 @@ class Runner:
 
     def require_running(self) -> _Live:
         if self._live is None:
-            raise NotRunning("call reset() first: no episode has been started")
+            raise NotRunning("call reset() first: no episode is running")
         return self._live
 
     def reset(self, rng: np.random.Generator, mask: np.ndarray | None = None) -> Sight:

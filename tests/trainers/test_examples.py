@@ -1,0 +1,39 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.trainers
+
+ROOT = Path(__file__).parents[2]
+
+
+def run_example(name):
+    return runpy.run_path(str(ROOT / "examples" / name))["main"]()
+
+
+def test_sb3s_ppo_learns():
+    before, after = run_example("train_sb3.py")
+    assert before < 1
+    assert after > 5
+
+
+def test_rejaxs_ppo_learns():
+    before, after = run_example("train_rejax.py")
+    assert before < 0.4
+    assert after > 0.9
+
+
+def test_jaxmarls_log_wrapper_counts_episodes():
+    episodes, length, score = run_example("jaxmarl_rollout.py")
+    assert (episodes, length) == (32 * 5, pytest.approx(20))
+    assert -2 < score < -1
+
+
+def test_the_docs_page_runs_with_its_trainer_blocks():
+    page, names = (ROOT / "docs" / "adapters.md").read_text(), {}
+    for block in re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        exec(block, names)
+    assert not names["dones"]["__all__"]
+    assert names["venv"].num_envs == 24

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+import jaxsim
+from jaxsim.adapters import to_gymnasium, to_sb3
+
+from ..adapters.worlds import RIGHT, WAIT, lanes
+
+pytestmark = pytest.mark.trainers
+
+
+def test_it_behaves_as_dummy_vec_env():
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    ours, theirs = to_sb3(*lanes(), 3), DummyVecEnv([lambda: to_gymnasium(*lanes())] * 3)
+    np.testing.assert_array_equal(ours.reset(), theirs.reset(), strict=True)
+    rng, successes = np.random.default_rng(0), set()
+    for _ in range(40):
+        actions = rng.choice([WAIT, RIGHT], (3, 2))
+        step = ours.step(actions)
+        successes |= {info.pop("is_success") for info in step[3] if "metrics" in info}
+        np.testing.assert_equal(step, theirs.step(actions))
+        np.testing.assert_equal(ours.reset_infos, theirs.reset_infos)
+    assert successes == {True, False}
+
+
+def test_ppo_bootstraps_time_limits_and_not_terminations():
+    from stable_baselines3 import PPO
+
+    envs = to_sb3(*lanes(max_steps=1), 2, control="one")
+    model = PPO("MlpPolicy", envs, n_steps=32, gamma=0.5, learning_rate=0, seed=0)
+    model.policy.value_net.weight.data.fill_(0)
+    model.policy.value_net.bias.data.fill_(100)
+    rewards = model.learn(64).rollout_buffer.rewards
+    assert set(rewards.ravel().tolist()) == {-1 + 0.5 * 100, -1 + 10}
+
+
+def test_a_seed_repeats_the_next_reset_only():
+    envs = to_sb3(*jaxsim.make("Pathfinding-v0", size=6, num_agents=2, layout="empty"), 2)
+    envs.seed(7)
+    first, second = envs.reset(), envs.reset()
+    envs.seed(7)
+    assert np.array_equal(envs.reset(), first)
+    assert not np.array_equal(first, second)
+
+
+def test_mistakes_leave_it_usable():
+    envs, waits = to_sb3(*lanes(), 3), np.zeros((3, 2), int)
+    with pytest.raises(ValueError, match="reset"):
+        envs.step(waits)
+    envs.reset()
+    with pytest.raises(ValueError, match="got -1"):
+        envs.step(waits - 1)
+    with pytest.raises(ValueError, match="step_async"):
+        envs.step_wait()
+    with pytest.raises(AttributeError, match="cannot call"):
+        envs.env_method("reset")
+    assert not envs.has_attr("action_masks")
+    assert envs.step(waits)[1].tolist() == [-2] * 3
+    with pytest.raises(ValueError, match="vanish"):
+        to_sb3(*lanes(), control="each")
