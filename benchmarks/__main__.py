@@ -1,4 +1,4 @@
-"""Run the benchmarks. Linux only, since programs are pinned to cores. Run nothing else meanwhile."""
+"""Run the benchmarks, on Linux, pinned to cores. Run nothing else meanwhile."""
 
 import argparse
 import json

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 # For each: the Pythons that it runs on, and what to install.
 ENVIRONMENTS = {
     "pogema": (">=3.10,<3.13", ["pogema==1.4.0"]),
-    "jumanji": (">=3.11", ["jumanji>=1.1,<1.2"]),
+    "jumanji": (">=3.11", ["jumanji>=1.1,<1.2", "dm-tree"]),  # imported, but not declared
     "jaxmarl": (">=3.11", ["jaxmarl>=0.2,<0.3"]),
 }
 

@@ -1,4 +1,4 @@
-"""What is raced against what. A suite gives its results, and the figures that are drawn from them."""
+"""What is raced against what. A suite gives its results, and the figures drawn from them."""
 
 import math
 import subprocess
