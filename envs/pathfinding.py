@@ -21,6 +21,7 @@ class PathfindingState(State):
     costs: Array  # int32 [N]: the time of the last arrival, or the present time if off the goal
     goals_reached: Array  # int32 [N]: how often each agent was paid for a goal
     next_goals: GoalSequence | None  # with on_goal="next"
+    directions: grid.Directions | None  # with observation="guided"
 
 
 class Pathfinding(Env[PathfindingState, PathfindingParams]):
@@ -32,8 +33,13 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
     params_type = PathfindingParams
     choices = {
         "on_goal": ("stay", "vanish", "next"),
-        "observation": ("window", "vector", "none"),
+        "observation": ("window", "guided", "vector", "none"),
     }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.observation == "guided" and self.view_radius == 0:
+            raise ValueError('observation="guided" needs a view_radius of at least 1')
 
     def start(
         self, key: Array, scenario: Scenario, state: State, params: PathfindingParams
@@ -41,12 +47,14 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         if scenario.goals is None:
             raise ValueError("Pathfinding needs a scenario with goals")
         zeros = jnp.zeros(self.num_agents, jnp.int32)
+        guided = self.observation == "guided"
         return PathfindingState(
             **vars(state),
             goals=scenario.goals,
             costs=zeros,
             goals_reached=zeros,
             next_goals=GoalSequence.create(scenario) if self.on_goal == "next" else None,
+            directions=grid.Directions.create(scenario.walls, scenario.goals) if guided else None,
         )
 
     def move(
@@ -64,7 +72,9 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         )
         if state.next_goals is not None:
             following = state.next_goals.following(key, state.goals_reached, state.positions)
-            return state.replace(goals=jnp.where(paid[:, None], following, state.goals))
+            goals = jnp.where(paid[:, None], following, state.goals)
+            directions = state.directions and state.directions.retarget(goals)
+            return state.replace(goals=goals, directions=directions)
         present = state.present & ~paid if self.on_goal == "vanish" else state.present
         return state.replace(terminated=state.terminated | paid, present=present)
 
@@ -80,7 +90,11 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
 
     def windows(self, state: PathfindingState) -> list[Array]:
         goals = grid.goal_windows(state.positions, state.goals, state.present, self.view_radius)
-        return [*super().windows(state), goals]
+        channels = [*super().windows(state), goals]
+        if state.directions is not None:
+            closer = state.directions.closer(state.positions)
+            channels.append(grid.neighbour_windows(closer, state.present, self.view_radius))
+        return channels
 
     def observe(self, state: PathfindingState, params: PathfindingParams) -> Any:
         if self.observation == "vector":
@@ -95,8 +109,8 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         if self.observation == "vector":
             high = np.array([*self.size, *self.size], np.float32)
             return spaces.Box(high * np.array([0, 0, -1, -1], np.float32), high)
-        window = (3, *[2 * self.view_radius + 1] * 2)
-        return spaces.Box(0, 1, window if self.observation == "window" else (0,), np.uint8)
+        window = (3 + (self.observation == "guided"), *[2 * self.view_radius + 1] * 2)
+        return spaces.Box(0, 1, (0,) if self.observation == "none" else window, np.uint8)
 
     def global_observation(self, state: PathfindingState, params: PathfindingParams) -> Array:
         """uint8 [3, H, W]: walls, agents, and the goals of the agents on the grid."""

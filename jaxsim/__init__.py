@@ -11,6 +11,8 @@ from jaxsim.params import Params
 from jaxsim.policy import Policy, host_policy
 from jaxsim.registry import make, register
 from jaxsim.scenarios import Scenario, stack_scenarios
+from jaxsim.search.checking import check_plan
+from jaxsim.search.solver import Plan, solve
 from jaxsim.state import State, TimeStep
 
 __all__ = [
@@ -19,10 +21,12 @@ __all__ = [
     "Env",
     "Outcome",
     "Params",
+    "Plan",
     "Policy",
     "Scenario",
     "State",
     "TimeStep",
+    "check_plan",
     "grid",
     "host_policy",
     "landmark_step",
@@ -32,5 +36,6 @@ __all__ = [
     "make",
     "register",
     "rollout",
+    "solve",
     "stack_scenarios",
 ]

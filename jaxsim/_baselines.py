@@ -1,12 +1,14 @@
 """The built-in policies."""
 
+import pkgutil
 from typing import Any
 
 import jax.numpy as jnp
+from flax import struct
 from jax import Array
 
-from jaxsim._inputs import INT32_MAX
-from jaxsim.grid import MOVES, Outcome
+from jaxsim._inputs import require_choice
+from jaxsim.grid import Directions
 from jaxsim.grid._random import Stream, below, bits, seed_of
 from jaxsim.policy import Policy, Stateless
 from jaxsim.state import TimeStep
@@ -22,26 +24,38 @@ class Random(Stateless):
         return carry, below(seed_of(key, Stream.POLICY), jnp.arange(num_agents), num_actions)
 
 
-class Greedy(Stateless):
-    """The open move that ends fewest rows and columns from the goal, with ties drawn at random.
+class Greedy(struct.PyTreeNode):
+    """A move along a shortest path, drawn at random if there are two. It ignores other agents."""
 
-    An agent that another has just blocked takes any open move, which loosens jams.
-    """
+    def init(self, key: Array, state: Any, params: Any) -> Directions:
+        return directions_to_goals("greedy", state)
 
     def act(
-        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
-    ) -> tuple[Any, Array]:
-        if not hasattr(state, "goals"):
-            raise ValueError("the greedy policy needs a task whose agents have goals")
-        mask = ts.action_mask
-        offsets = (state.goals - state.positions)[:, None] - MOVES[: mask.shape[1]]
-        distances = jnp.abs(offsets[..., 0]) + jnp.abs(offsets[..., 1])
-        blocked = state.outcome == Outcome.AGENT
-        noise = bits(seed_of(key, Stream.POLICY), jnp.arange(mask.size).reshape(mask.shape)) >> 24
-        scores = jnp.where(blocked[:, None], 0, distances << 8) + noise.astype(jnp.int32)
-        # Waiting is for the goal: elsewhere a step aside may lead round the wall.
-        allowed = mask.at[:, 0].set(distances[:, 0] == 0)
-        return carry, jnp.where(allowed, scores, INT32_MAX).argmin(axis=1).astype(jnp.int32)
+        self, key: Array, carry: Directions, state: Any, ts: TimeStep, params: Any
+    ) -> tuple[Directions, Array]:
+        carry = carry.retarget(state.goals)
+        actions = jnp.arange(5, dtype=jnp.int32)
+        closer = (carry.closer(state.positions)[:, None] << 1) >> actions & 1 == 1
+        chance = bits(seed_of(key, Stream.POLICY), jnp.arange(closer.size).reshape(closer.shape))
+        # With no move closer, the first of the zeros is the wait.
+        return carry, jnp.where(closer, chance | 1, 0).argmax(axis=1).astype(jnp.int32)
 
 
-BUILT_IN: dict[str, Policy] = {"random": Random(), "greedy": Greedy()}
+def directions_to_goals(policy: str, state: Any) -> Directions:
+    if not hasattr(state, "goals"):
+        raise ValueError(f"the {policy} policy needs a task whose agents have goals")
+    return Directions.create(state.walls, state.goals)
+
+
+# By name, so that this layer does not import the search.
+BUILT_IN = {
+    "random": "jaxsim._baselines:Random",
+    "greedy": "jaxsim._baselines:Greedy",
+    "pibt": "jaxsim.search._policy:Pibt",
+}
+
+
+def built_in(name: str) -> Policy:
+    require_choice("policy", name, BUILT_IN)
+    policy: Policy = pkgutil.resolve_name(BUILT_IN[name])()
+    return policy

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, cast
 import jax
 from jax import Array, lax
 
-from jaxsim._baselines import BUILT_IN
-from jaxsim._inputs import as_count, require_choice
+from jaxsim._baselines import built_in
+from jaxsim._inputs import as_count
 from jaxsim._limits import require_memory
 from jaxsim._restart import restart_where
 from jaxsim.batch import Batch, BatchTimeStep
@@ -28,10 +28,7 @@ class Play(NamedTuple):
 
 
 def resolve_policy(policy: PolicyLike | str) -> Policy:
-    if isinstance(policy, str):
-        require_choice("policy", policy, BUILT_IN)
-        return BUILT_IN[policy]
-    return as_policy(policy)
+    return built_in(policy) if isinstance(policy, str) else as_policy(policy)
 
 
 def rollout(

@@ -4,9 +4,7 @@ import pkgutil
 import sys
 from typing import Any
 
-import jax
-
-from jaxsim._baselines import BUILT_IN
+from jaxsim._baselines import BUILT_IN, built_in
 from jaxsim._inputs import OptionError, unknown
 from jaxsim.env import Env
 from jaxsim.formats.config import Config
@@ -48,15 +46,10 @@ def _with_files_loaded(id: str, options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def default_policy(env: Env[Any, Any], params: Any) -> str:
-    state, _ = jax.eval_shape(env.reset, jax.random.key(0), params)
-    return "greedy" if hasattr(state, "goals") else "random"
-
-
 def load_policy(name: str) -> Policy:
     """A built-in policy, or a user's `module:name`, which may lie in the current folder."""
     if name in BUILT_IN:
-        return BUILT_IN[name]
+        return built_in(name)
     if ":" not in name:
         raise OptionError(unknown("policy", name, [*BUILT_IN, "module:name"]), "policy")
     sys.path.insert(0, "")

@@ -3,17 +3,16 @@
 import dataclasses
 import inspect
 import json
-from typing import Annotated, Any
+from typing import Any
 
-from rich.console import Console
 from rich.table import Table
-from typer import Option
 
+from jaxsim.cli._output import JsonFlag, plain_console
 from jaxsim.params import param_defaults
 from jaxsim.registry import registered_ids, task_type
 
 
-def envs(as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False) -> None:
+def envs(as_json: JsonFlag = False) -> None:
     """List the tasks, with their options and defaults."""
     tasks = {id: _describe(id) for id in registered_ids()}
     if as_json:
@@ -23,7 +22,7 @@ def envs(as_json: Annotated[bool, Option("--json", help="Print one JSON object."
     for id, task in tasks.items():
         options = (f"{name}={value!r}" for name, value in task["options"].items())
         table.add_row(f"{id}\n\n{task['summary']}", "\n".join(options))
-    Console(markup=False, emoji=False).print(table)
+    plain_console().print(table)
 
 
 def _describe(id: str) -> dict[str, Any]:

@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import jax
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from typer import Argument, Option
 
 from jaxsim._episodes import play_episodes
 from jaxsim._inputs import OptionError
 from jaxsim.batch import Batch
-from jaxsim.cli._options import default_policy, load_policy, make_env
+from jaxsim.cli._options import load_policy, make_env
+from jaxsim.cli._output import JsonFlag, SeedFlag, plain_console, progress_bar
 from jaxsim.cli._runtime import devices_for
 from jaxsim.formats.config import Config, RunTable, load_config
 
@@ -30,8 +29,8 @@ def run(
     worlds: Annotated[int | None, Option(min=1, help="Worlds played side by side.")] = None,
     steps: Annotated[int | None, Option(min=1, help="The time limit of an episode.")] = None,
     policy: Annotated[str | None, Option(help="A built-in policy or module:name.")] = None,
-    seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="[default: 0]")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    seed: SeedFlag = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Play one episode in each world, and report the mean metrics and the speed."""
     file = Config() if config is None else load_config(config)
@@ -39,7 +38,7 @@ def run(
     id, task, params = make_env(
         file, id=env, map=map, scen=scen, num_agents=agents, max_steps=steps or table.steps
     )
-    name = policy or table.policy or default_policy(task, params)
+    name = policy or table.policy
     try:
         player = load_policy(name)
     except OptionError as error:
@@ -50,9 +49,7 @@ def run(
     batch = Batch(task, worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
     seed = table.seed if seed is None else seed
 
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    errors = Console(stderr=True)
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+    with progress_bar() as bar:
         row = bar.add_task("Compiling", total=int(params.max_steps))
         episodes = play_episodes(
             jax.random.key(seed),
@@ -83,7 +80,7 @@ def run(
 
 
 def _print_table(report: dict[str, Any]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     console.print(
         "{env}, {size[0]}x{size[1]}: {worlds:,} x {agents:,} agents, "
         "policy {policy}, on {devices} x {platform}".format(**report),

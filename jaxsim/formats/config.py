@@ -12,7 +12,7 @@ from jaxsim._inputs import unknown
 from jaxsim.formats._text import FileError, read_text
 
 VERSION = 1
-_TABLES = ("env", "run")
+_TABLES = ("env", "run", "sweep", "train", "eval")
 _ENV_PATHS = ("map", "scen")
 
 Count = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
@@ -23,7 +23,7 @@ Table = TypeVar("Table", bound=msgspec.Struct)
 class RunTable(msgspec.Struct):
     worlds: Count | None = None
     steps: Count | None = None
-    policy: str | None = None
+    policy: str = "random"
     seed: Seed = 0
 
 

@@ -1,15 +1,24 @@
 """The rules of the grid as bare array functions. Each takes one world; `vmap` it for many."""
 
+from jaxsim.grid._directions import Directions
 from jaxsim.grid._moves import MOVES, Outcome, Terrain, occupancy, same_cell
-from jaxsim.grid._windows import WindowTable, agent_windows, goal_windows, stack_windows
+from jaxsim.grid._windows import (
+    WindowTable,
+    agent_windows,
+    goal_windows,
+    neighbour_windows,
+    stack_windows,
+)
 
 __all__ = [
     "MOVES",
+    "Directions",
     "Outcome",
     "Terrain",
     "WindowTable",
     "agent_windows",
     "goal_windows",
+    "neighbour_windows",
     "occupancy",
     "same_cell",
     "stack_windows",

@@ -22,11 +22,17 @@ def count(words: Array) -> Array:
     return lax.population_count(words).astype(jnp.int32).sum(dtype=jnp.int32)
 
 
+def neighbours(words: Array) -> list[Array]:
+    """For each cell, the cell above it, below it, to its left and to its right."""
+    padded = jnp.pad(words, 1)
+    left, right = words << 1 | padded[:-2, 1:-1] >> 31, words >> 1 | padded[2:, 1:-1] << 31
+    return [padded[1:-1, :-2], padded[1:-1, 2:], left, right]
+
+
 def spread(words: Array) -> Array:
     """The cells of `words` and their four neighbours."""
-    padded = jnp.pad(words, 1)
-    sideways = words << 1 | padded[:-2, 1:-1] >> 31 | words >> 1 | padded[2:, 1:-1] << 31
-    return words | sideways | padded[1:-1, :-2] | padded[1:-1, 2:]
+    above, below, left, right = neighbours(words)
+    return words | above | below | left | right
 
 
 def flood(reached: Array, free: Array) -> Array:

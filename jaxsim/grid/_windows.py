@@ -17,6 +17,7 @@ from flax import struct
 from jax import Array, lax
 
 from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, take
+from jaxsim.grid._moves import MOVES
 from jaxsim.grid._stored import stored
 
 
@@ -145,6 +146,16 @@ def goal_windows(positions: Array, goals: Array, present: Array, radius: int) ->
     line[area - 1] = 1
     starts = jnp.where(present, area - 1 - row * side - col, area)
     return _runs(line, starts, area).reshape(-1, side, side)
+
+
+def neighbour_windows(marks: Array, present: Array, radius: int) -> Array:
+    """A 1 on the cell that action a leads to, for a from 1 to 4, if `marks` [N] has bit a - 1."""
+    side = 2 * radius + 1
+    rows, cols = (MOVES[1:5] + radius).T
+    windows = np.zeros((16, side, side), np.uint8)
+    windows[:, rows, cols] = np.arange(16)[:, None] >> np.arange(4) & 1
+    starts = jnp.where(present, marks, 0) * side**2
+    return _runs(windows.ravel(), starts, side**2).reshape(-1, side, side)
 
 
 def stack_windows(channels: list[Array]) -> Array:

@@ -1,0 +1,22 @@
+"""How the commands show results and progress."""
+
+from typing import Annotated
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from typer import Option
+
+JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object.")]
+SeedFlag = Annotated[int | None, Option(min=0, max=2**32 - 1, help="[default: 0]")]
+
+
+def plain_console() -> Console:
+    """Standard output, on which users' names are never read as markup."""
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def progress_bar() -> Progress:
+    """On standard error, and only if that is a terminal."""
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    errors = Console(stderr=True)
+    return Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)

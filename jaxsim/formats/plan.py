@@ -1,0 +1,50 @@
+"""Plans as mapf-visualizer reads them: one line for each time step, `t:(x,y),(x,y),`."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsim._inputs import as_integers
+from jaxsim.formats._atomic import write_atomically
+from jaxsim.formats._text import FileError, FilePath, read_lines
+
+_STEP = re.compile(r"(\d{1,9})\s*:(.*)", re.ASCII)
+_CELLS = re.compile(r"(?:\(\s*-?\d{1,9}\s*,\s*-?\d{1,9}\s*\)\s*(?:,\s*|$))*+", re.ASCII)
+_PUNCTUATION = str.maketrans("(),", "   ")
+
+
+def load_plan(path: FilePath) -> NDArray[np.int32]:
+    """The positions [T + 1, N, 2] of a plan file. Lines of another form are skipped."""
+    steps: list[NDArray[np.int32]] = []
+    for number, line in read_lines(path):
+        if not (step := _STEP.fullmatch(line)):
+            continue
+        time, text = int(step[1]), step[2].lstrip()
+        if not text or not _CELLS.fullmatch(text):
+            rest = text[len(_CELLS.findall(text)[0]) :]
+            raise FileError(path, number, f"expected a cell like (x,y), got {rest!r:.40}")
+        if time != len(steps):
+            raise FileError(path, number, f"expected time step {len(steps)}, got {time}")
+        cells = np.array(text.translate(_PUNCTUATION).split(), np.int32).reshape(-1, 2)
+        if steps and len(cells) != len(steps[0]):
+            cause = f"time step {time} has {len(cells)} agents but step 0 has {len(steps[0])}"
+            raise FileError(path, number, cause)
+        steps.append(cells[:, ::-1])
+    if not steps:
+        raise FileError(path, None, "this is no plan: it has no line like 0:(x,y),(x,y),")
+    return np.stack(steps)
+
+
+def save_plan(path: FilePath, plan: Any) -> None:
+    """Write a `Plan`, or positions [T + 1, N, 2]."""
+    if np.ndim(solved := getattr(plan, "solved", True)) == 0 and not solved:
+        raise ValueError("the plan is unsolved, so there is nothing to save")
+    positions = as_integers("a plan's positions", getattr(plan, "positions", plan))
+    if positions.ndim != 3 or positions.shape[2] != 2 or not positions.size:
+        raise ValueError(f"a plan's positions must have shape [T + 1, N, 2], got {positions.shape}")
+    line = "%d:" + "(%d,%d)," * positions.shape[1] + "\n"
+    with write_atomically(path) as file:
+        for time, cells in enumerate(positions):
+            file.write((line % (time, *cells[:, ::-1].ravel().tolist())).encode())

@@ -1,0 +1,1 @@
+"""Shortest paths, multi-agent plans, and the checking of plans."""

@@ -1,0 +1,47 @@
+"""A map's free cells as a graph, so that a search spends nothing on walls."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsim.grid import MOVES
+
+
+class Graph(NamedTuple):
+    """The first half of the nodes are cells of even row + col, the second half those of odd.
+
+    Each half is padded, and its last node is always spare.
+    """
+
+    neighbours: NDArray[np.int32]  # [V, 4], by action - 1; the node itself where the way is shut
+    node_at: NDArray[np.int32]  # [H, W]; a spare node for a wall
+
+    def nodes(self, cells: Any) -> NDArray[np.int32]:
+        return np.asarray(self.node_at[cells[..., 0], cells[..., 1]])
+
+
+def bucket(count: int, least: int = 16) -> int:
+    """The next of 16, 24, 32, 48, 64, ..., so that nearby sizes share a compilation."""
+    power = 1 << max(count - 1, least - 1).bit_length()
+    return power * 3 // 4 if max(count, least) <= power * 3 // 4 else power
+
+
+def nodes_needed(walls: NDArray[np.bool_]) -> int:
+    odd = np.indices(walls.shape, np.int32).sum(axis=0) & 1
+    return 2 * bucket(int(np.bincount(odd[~walls], minlength=2).max()) + 1, least=512)
+
+
+def build_graph(walls: NDArray[np.bool_], num_nodes: int | None = None) -> Graph:
+    num_nodes = num_nodes or nodes_needed(walls)
+    cells = np.argwhere(~walls)
+    odd = cells.sum(axis=1) & 1
+    nodes = np.where(odd, num_nodes // 2 + np.cumsum(odd), np.cumsum(1 - odd)) - 1
+    spare = num_nodes - 1
+    bordered = np.full(np.add(walls.shape, 2), spare, np.int32)
+    bordered[tuple(cells.T + 1)] = nodes
+    neighbours = np.arange(num_nodes, dtype=np.int32)[:, None].repeat(4, axis=1)
+    for direction, step in enumerate(MOVES[1:5]):
+        ahead = bordered[tuple((cells + step).T + 1)]
+        neighbours[nodes, direction] = np.where(ahead == spare, nodes, ahead)
+    return Graph(neighbours, bordered[1:-1, 1:-1])

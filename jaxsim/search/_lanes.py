@@ -1,0 +1,93 @@
+"""The solver's device side: many runs of PIBT side by side, advanced a few steps at a time."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.sharding import Mesh, PartitionSpec
+
+from jaxsim.grid._random import bits, mix
+from jaxsim.search import _wavefront as wavefront
+from jaxsim.search._corridors import Roads, survey
+from jaxsim.search._pibt import Crowd, demote, pibt_step
+
+STEPS_PER_PIECE = 16
+
+
+class Problem(NamedTuple):
+    """One instance. A stack has one more leading axis."""
+
+    roads: Roads
+    directions: Array  # uint32 [chunks, V, words]
+    goals: Array  # int32 [N]
+    present: Array  # bool [N]
+
+
+class Lane(NamedTuple):
+    """One run. The solver holds these as NumPy arrays with leading axes [scenarios, lanes]."""
+
+    nodes: Any  # int32 [N]
+    distances: Any  # int32 [N]: to the goal
+    costs: Any  # int32 [N]: the time of the last arrival, or the present time
+    priorities: Any  # int32 [N]
+    time: Any  # int32 []
+    seed: Any  # uint32 []
+    unrest: Any  # int32 []: agents off their goals move at random this many times in 256
+
+
+@jax.jit
+def prepare(
+    neighbours: Array, starts: Array, goals: Array, present: Array
+) -> tuple[Problem, Array]:
+    """A stack of problems, and each agent's distance [S, N]."""
+
+    def one(arrays: tuple[Array, ...]) -> tuple[Problem, Array]:
+        neighbours, starts, goals, present = arrays
+        lengths, directions = wavefront.routes(neighbours, starts, goals)
+        return Problem(survey(neighbours), directions, goals, present), jnp.where(
+            present, lengths, 0
+        )
+
+    prepared: tuple[Problem, Array] = lax.map(one, (neighbours, starts, goals, present))
+    return prepared
+
+
+def lane_mesh(num_lanes: int) -> Mesh:
+    devices = jax.local_devices()
+    count = max(n for n in range(1, len(devices) + 1) if num_lanes % n == 0)
+    return Mesh(np.array(devices[:count]), ("lanes",))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def advance(mesh: Mesh, problems: Problem, lanes: Lane) -> tuple[Lane, Array]:
+    """The lanes a piece later, and their actions as int8 [S, lanes, steps, N]."""
+    split = PartitionSpec(None, "lanes")
+    advanced: tuple[Lane, Array] = jax.shard_map(
+        jax.vmap(jax.vmap(_piece, (None, 0))),
+        mesh=mesh,
+        in_specs=(PartitionSpec(), split),
+        out_specs=split,
+        check_vma=False,
+    )(problems, lanes)
+    return advanced
+
+
+def _piece(problem: Problem, lane: Lane) -> tuple[Lane, Array]:
+    closer = functools.partial(wavefront.closer, problem.directions)
+
+    def step(lane: Lane, _: None) -> tuple[Lane, Array]:
+        seed = mix(lane.seed + jnp.arange(2, dtype=jnp.uint32))
+        resting = lane.distances == 0
+        chance = (bits(seed[::-1], jnp.arange(len(resting))) >> 24).astype(jnp.int32)
+        crowd = Crowd(lane.nodes, problem.goals, problem.present, demote(lane.priorities, resting))
+        restless = ~resting & (chance < lane.unrest)
+        actions, nodes, closed_in = pibt_step(seed, problem.roads, closer, crowd, restless)
+        distances = lane.distances + jnp.where(closed_in, -1, actions > 0)
+        costs = jnp.where(resting & (distances == 0), lane.costs, lane.time + 1)
+        after = Lane(nodes, distances, costs, crowd.priorities, lane.time + 1, seed[0], lane.unrest)
+        return after, actions.astype(jnp.int8)
+
+    return lax.scan(step, lane, length=STEPS_PER_PIECE)

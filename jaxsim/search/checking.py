@@ -1,0 +1,109 @@
+"""Whether a plan is legal, and what it costs. This shares no code with the solver."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsim._inputs import as_integers
+from jaxsim.scenarios import Scenario
+
+
+@dataclasses.dataclass(frozen=True)
+class Fault:
+    kind: str  # start, off_map, wall, jump, collision, swap or goal
+    time: int
+    agents: tuple[int, ...]
+    cell: tuple[int, int]
+
+    def __str__(self) -> str:
+        who = " and ".join(map(str, self.agents))
+        row, col = self.cell
+        return (
+            f"at time {self.time}, {_WORDS[self.kind].format(who)} {self.cell} (x={col}, y={row})"
+        )
+
+
+_WORDS = {
+    "start": "agent {} is not on its start but on",
+    "off_map": "agent {} is off the map, on",
+    "wall": "agent {} is on the wall at",
+    "jump": "agent {} has moved more than one cell, to",
+    "collision": "agents {} collide on",
+    "swap": "agents {} have swapped cells, the first to",
+    "goal": "the plan ends with agent {} off its goal, on",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class PlanCheck:
+    """The first fault of a plan or, if it has none, its costs. It is true if it has none."""
+
+    fault: Fault | None
+    sum_of_costs: int | None = None
+    makespan: int | None = None
+
+    @property
+    def valid(self) -> bool:
+        return self.fault is None
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+
+def check_plan(scenario: Scenario, plan: Any) -> PlanCheck:
+    """Check a `Plan`, or positions [T + 1, N, 2], under the rules of classical MAPF."""
+    if scenario.walls.ndim != 2 or scenario.goals is None:
+        raise ValueError("a plan is checked against one scenario, with goals")
+    positions = as_integers("a plan's positions", getattr(plan, "positions", plan))
+    agents = np.flatnonzero(np.asarray(scenario.used))
+    if positions.shape[1:] == scenario.starts.shape and len(agents) < len(scenario.used):
+        positions = positions[:, agents]
+    if positions.shape[1:] != (len(agents), 2) or not len(positions):
+        wanted = f"[T + 1, {len(agents)}, 2]"
+        raise ValueError(f"a plan's positions must have shape {wanted}, got {positions.shape}")
+    height, width = np.asarray(scenario.size)
+    walls = np.asarray(scenario.walls)[:height, :width]
+    starts, goals = np.asarray(scenario.starts)[agents], np.asarray(scenario.goals)[agents]
+
+    for kind, time, culprits in _faults(walls, starts, goals, positions):
+        row, col = positions[time, culprits[0]].tolist()
+        return PlanCheck(Fault(kind, time, tuple(agents[culprits].tolist()), (row, col)))
+    away = (positions[..., 0] != goals[:, 0]) | (positions[..., 1] != goals[:, 1])
+    costs = np.where(away.any(axis=0), len(away) - away[::-1].argmax(axis=0), 0)
+    return PlanCheck(None, int(costs.sum()), int(costs.max()))
+
+
+def _faults(
+    walls: NDArray[np.bool_], starts: Any, goals: Any, positions: Any
+) -> Iterator[tuple[str, int, list[int]]]:
+    """Faults in order of time. Only the first may be asked for: the rest assume it away."""
+
+    def each(kind: str, time: int, wrong: Any) -> Iterator[tuple[str, int, list[int]]]:
+        if wrong.any():
+            yield kind, time, [int(wrong.argmax())]
+
+    yield from each("start", 0, (positions[0] != starts).any(axis=1))
+    (height, width), everyone = walls.shape, np.arange(len(starts))
+    occupant = np.full(walls.size, -1)
+    last_rows, last_cols = starts.T
+    for time, (rows, cols) in enumerate(positions.swapaxes(1, 2)):
+        yield from each(
+            "off_map", time, (rows < 0) | (rows >= height) | (cols < 0) | (cols >= width)
+        )
+        cells, last_cells = rows * width + cols, last_rows * width + last_cols
+        yield from each("wall", time, walls.take(cells))
+        yield from each("jump", time, abs(rows - last_rows) + abs(cols - last_cols) > 1)
+        occupant[cells] = everyone
+        if (shared := occupant[cells] != everyone).any():
+            yield "collision", time, np.flatnonzero(cells == cells[shared.argmax()]).tolist()
+        successor = occupant[last_cells]
+        if (
+            swapped := (successor >= 0) & (successor != everyone) & (last_cells[successor] == cells)
+        ).any():
+            yield "swap", time, [int(swapped.argmax()), int(successor[swapped.argmax()])]
+        occupant[cells] = -1
+        last_rows, last_cols = rows, cols
+    yield from each("goal", len(positions) - 1, (positions[-1] != goals).any(axis=1))

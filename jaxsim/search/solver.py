@@ -1,0 +1,202 @@
+"""Plans for classical multi-agent pathfinding, from many runs of PIBT at once."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
+from numpy.typing import NDArray
+
+from jaxsim._inputs import as_count, as_scalar
+from jaxsim._limits import require_memory
+from jaxsim.grid import MOVES
+from jaxsim.scenarios._scenario import Scenario, require_distinct_starts
+from jaxsim.scenarios._stacking import as_stack
+from jaxsim.search._attempts import Attempts
+from jaxsim.search._graph import bucket, build_graph, nodes_needed
+from jaxsim.search._lanes import Lane, advance, lane_mesh, prepare
+from jaxsim.search._wavefront import UNREACHABLE
+from jaxsim.search.checking import check_plan
+
+_DEFAULT_SECONDS = 10.0
+# Lanes are added until they hold this many agents: fewer would leave the kernels too short.
+_AGENTS_IN_FLIGHT = 1024
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """What `solve` found. For a stack, every field but the times has one more leading axis."""
+
+    positions: NDArray[np.int32]  # [T + 1, N, 2]; only the starts if unsolved
+    solved: Any
+    sum_of_costs: Any  # -1 if unsolved
+    makespan: Any  # -1 if unsolved
+    lower_bound: Any  # the sum of the agents' distances; -1 if a goal is out of reach
+    unreachable: NDArray[np.bool_]  # [N]: the agents whose goals are out of reach
+    seconds: float
+    compile_seconds: float
+
+    def __getitem__(self, index: int) -> "Plan":
+        """The plan of one scenario of a stack."""
+        numbers = (self.solved, self.sum_of_costs, self.makespan, self.lower_bound)
+        solved, cost, makespan, bound = (array[index].item() for array in numbers)
+        positions, unreachable = (
+            self.positions[index, : max(makespan, 0) + 1],
+            self.unreachable[index],
+        )
+        return Plan(
+            positions,
+            solved,
+            cost,
+            makespan,
+            bound,
+            unreachable,
+            self.seconds,
+            self.compile_seconds,
+        )
+
+
+def solve(
+    scenario: Scenario,
+    time_limit: float | None = None,
+    seed: int = 0,
+    *,
+    max_iterations: int | None = None,
+) -> Plan:
+    """The cheapest plan found for one scenario, or for each of a stack. Every plan is checked.
+
+    The search goes on until the lower bound, `time_limit` seconds without compilation, or
+    `max_iterations` runs of PIBT. With no limit given it has 10 seconds. With only
+    `max_iterations`, a seed repeats its result.
+    """
+    if max_iterations is not None:
+        max_iterations = as_count("max_iterations", max_iterations, 1)
+    if time_limit is not None:
+        time_limit = float(as_scalar("time_limit", time_limit, np.float64, 0))
+    elif max_iterations is None:
+        time_limit = _DEFAULT_SECONDS
+    limits = math.inf if time_limit is None else time_limit, max_iterations or math.inf
+    seed = int(as_scalar("seed", seed, np.int64, 0))
+
+    stack = jax.device_get(as_stack(scenario))
+    if stack.goals is None:
+        raise ValueError("solve needs a scenario with goals")
+    require_distinct_starts(stack)
+    clock = _Clock()
+    distances, attempts = _search(stack, clock, seed, *limits)
+    plan = _checked_plan(stack, distances, attempts, clock)
+    return plan[0] if isinstance(scenario, Scenario) and scenario.walls.ndim == 2 else plan
+
+
+class _Clock:
+    """Seconds since the start, without those of compilation."""
+
+    def __init__(self) -> None:
+        self._started, self.compile_seconds = time.perf_counter(), 0.0
+
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started - self.compile_seconds
+
+    def compiled(self, function: Any, *args: Any) -> Callable[..., Any]:
+        started = time.perf_counter()
+        compiled: Callable[..., Any] = function.lower(*args).compile()
+        self.compile_seconds += time.perf_counter() - started
+        return compiled
+
+
+def _search(
+    stack: Any, clock: _Clock, seed: int, time_limit: float, max_iterations: float
+) -> tuple[NDArray[np.int32], dict[int, Attempts]]:
+    """Each agent's distance [S, N], and the attempts at each scenario that may have a plan."""
+    count, num_agents = stack.used.shape
+    slots, num_nodes = bucket(num_agents), max(map(nodes_needed, stack.walls))
+    require_memory(
+        f"the directions of {count * num_agents:,} agents", count * slots * num_nodes // 2
+    )
+    graphs = [build_graph(walls, num_nodes) for walls in stack.walls]
+    starts, goals, present = (
+        np.pad(np.stack(list(rows)), ((0, 0), (0, slots - num_agents)))
+        for rows in (
+            (graph.nodes(cells) for graph, cells in zip(graphs, stack.starts, strict=True)),
+            (graph.nodes(cells) for graph, cells in zip(graphs, stack.goals, strict=True)),
+            stack.used,
+        )
+    )
+    inputs = np.stack([graph.neighbours for graph in graphs]), starts, goals, present
+    problems, distances = clock.compiled(prepare, *inputs)(*inputs)
+    distances = np.asarray(distances)
+
+    num_lanes = 2 * min(max(_AGENTS_IN_FLIGHT // (2 * slots * count), 1), 8)
+    everyone = [Attempts(starts[i], distances[i].clip(0), num_lanes, seed) for i in range(count)]
+    attempts = {
+        i: everyone[i]
+        for i in range(count)
+        if UNREACHABLE not in distances[i] and len(set(goals[i, present[i]])) == present[i].sum()
+    }
+
+    def unfinished() -> list[int]:
+        return [
+            i
+            for i, a in attempts.items()
+            if a.best_cost > a.lower_bound and a.num_ended < max_iterations
+        ]
+
+    if unfinished():
+        mesh = lane_mesh(num_lanes)
+        problems = jax.device_put(problems, NamedSharding(mesh, PartitionSpec()))
+        rows = [[each.begin(lane) for lane in range(num_lanes)] for each in everyone]
+        piece = clock.compiled(advance, mesh, problems, _stacked(rows))
+    # A little time is left for the check.
+    while (going := unfinished()) and clock.seconds() < 0.97 * time_limit:
+        lanes, actions = jax.device_get(piece(problems, _stacked(rows)))
+        for i in going:
+            ends = (Lane(*(field[i, lane] for field in lanes)) for lane in range(num_lanes))
+            rows[i] = [
+                attempts[i].follow(lane, end, actions[i, lane]) for lane, end in enumerate(ends)
+            ]
+    return distances[:, :num_agents], attempts
+
+
+def _stacked(rows: list[list[Lane]]) -> Lane:
+    def field(name: str) -> Any:
+        dtype = np.uint32 if name == "seed" else np.int32
+        return np.array([[getattr(lane, name) for lane in row] for row in rows], dtype)
+
+    return Lane(*map(field, Lane._fields))
+
+
+def _checked_plan(
+    stack: Any, distances: NDArray[np.int32], attempts: dict[int, Attempts], clock: _Clock
+) -> Plan:
+    count, num_agents = stack.used.shape
+    found = {i: each.best_actions() for i, each in attempts.items() if each.best_cost < math.inf}
+    positions = np.zeros(
+        (count, max(map(len, found.values()), default=0) + 1, num_agents, 2), np.int32
+    )
+    positions[:, 0] = stack.starts
+    for i, actions in found.items():
+        positions[i, 1 : len(actions) + 1] = MOVES[actions[:, :num_agents]]
+    positions.cumsum(axis=1, out=positions)
+
+    costs, makespans = np.full((2, count), -1)
+    for i in found:
+        check = check_plan(stack[i], positions[i])
+        if check.sum_of_costs != attempts[i].best_cost:
+            raise RuntimeError(f"a bug in jaxsim: its own plan fails the check, with {check}")
+        costs[i], makespans[i] = check.sum_of_costs, check.makespan
+    unreachable = distances == UNREACHABLE
+    bounds = np.where(unreachable.any(axis=1), -1, distances.sum(axis=1))
+    return Plan(
+        positions,
+        costs >= 0,
+        costs,
+        makespans,
+        bounds,
+        unreachable,
+        clock.seconds(),
+        clock.compile_seconds,
+    )
