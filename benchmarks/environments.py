@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 ENVIRONMENTS = {
     "pogema": (">=3.10,<3.13", ["pogema==1.4.0"]),
     "jumanji": (">=3.11", ["jumanji>=1.1,<1.2", "dm-tree"]),  # imported, but not declared
+    "lbforaging": (">=3.11", ["lbforaging==2.0.0"]),
     "jaxmarl": (">=3.11", ["jaxmarl>=0.2,<0.3"]),
 }
 

@@ -37,6 +37,10 @@ class Result:
         return statistics.median(a / b for a, b in zip(self.rates, other.rates, strict=True))
 
 
+# What a suite gives: its results, and the figures drawn from them.
+Report = tuple[dict[str, Result], dict[str, float]]
+
+
 def race(contenders: dict[str, Contender], rounds: int) -> dict[str, Result]:
     results, workers = {}, {}
     with contextlib.ExitStack() as stack:

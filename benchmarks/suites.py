@@ -7,9 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.environments import python_of
-from benchmarks.race import Contender, Result, race
-
-Report = tuple[dict[str, Result], dict[str, float]]
+from benchmarks.race import Contender, Report, Result, race
 
 SMALL = {"size": 32, "num_agents": 64}
 LARGE = {"size": 256, "num_agents": 1024}

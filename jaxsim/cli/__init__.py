@@ -1,10 +1,10 @@
-"""The `jaxsim` command. Each module parses and prints for one subcommand."""
+"""The `jaxsim` command. Each public module is a subcommand, whose `command` parses and prints."""
 
+import pkgutil
 import sys
 
 import typer
 
-from jaxsim.cli import envs, run
 from jaxsim.cli._runtime import configure_jax
 
 app = typer.Typer(
@@ -14,8 +14,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run.run)
-app.command()(envs.envs)
+for module in pkgutil.iter_modules(__path__):
+    if not module.name.startswith("_"):
+        app.command(module.name)(pkgutil.resolve_name(f"jaxsim.cli.{module.name}:command"))
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from jaxsim.params import param_defaults
 from jaxsim.registry import registered_ids, task_type
 
 
-def envs(as_json: JsonFlag = False) -> None:
+def command(as_json: JsonFlag = False) -> None:
     """List the tasks, with their options and defaults."""
     tasks = {id: _describe(id) for id in registered_ids()}
     if as_json:

@@ -20,7 +20,7 @@ from jaxsim.formats.config import Config, RunTable, load_config
 _DEFAULT_AGENTS, _MOST_DEFAULT_WORLDS = 4096, 64
 
 
-def run(
+def command(
     config: Annotated[Path | None, Argument(help="A TOML config. Flags override it.")] = None,
     env: Annotated[str | None, Option(metavar="ID", help="[default: Pathfinding-v0]")] = None,
     map: Annotated[Path | None, Option(help="A MovingAI .map file.")] = None,
