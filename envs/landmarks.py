@@ -8,7 +8,7 @@ from gymnasium import spaces
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsim import Env, Outcome, Params, Scenario, State, grid
+from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import LANDMARK_KINDS
 
 _SOLID, _TERMINAL = LANDMARK_KINDS.index("solid"), LANDMARK_KINDS.index("terminal")
@@ -132,3 +132,19 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
 
     def metrics(self, state: LandmarksState) -> dict[str, Array]:
         return {"hits": state.total(state.hits)} | super().metrics(state)
+
+    def scene(self, state: LandmarksState) -> Scene:
+        shared = super().scene(state)
+        return shared.replace(
+            items=state.landmarks,
+            item_kinds=state.landmark_kinds[:-1],
+            item_labels=state.landmark_rewards[:-1],
+            item_names=LANDMARK_KINDS,
+        )
+
+    def early_ending(self, params: LandmarksParams) -> str | None:
+        if params.scenarios is None:
+            terminal = self.landmark_kind == "terminal" and self.num_landmarks > 0
+        else:
+            terminal = _TERMINAL in np.asarray(params.scenarios.landmark_kinds)
+        return "a terminal landmark ends only the agent that hits it" if terminal else None

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsim import Env, Params, Scenario, State, grid
+from jaxsim import Env, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import GoalSequence
 
 
@@ -133,6 +133,13 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
                 "makespan": jnp.where(state.used, state.costs, 0).max(axis=-1),
             }
         return own | super().metrics(state)
+
+    def scene(self, state: PathfindingState) -> Scene:
+        return super().scene(state).replace(goals=state.goals)
+
+    def early_ending(self, params: PathfindingParams) -> str | None:
+        vanishes = self.on_goal == "vanish"
+        return 'on_goal="vanish" ends each agent as it arrives' if vanishes else None
 
 
 def _on_goal(state: PathfindingState) -> Array:

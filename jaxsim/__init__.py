@@ -11,6 +11,7 @@ from jaxsim.params import Params
 from jaxsim.policy import Policy, host_policy
 from jaxsim.registry import make, register
 from jaxsim.scenarios import Scenario, stack_scenarios
+from jaxsim.scene import Scene
 from jaxsim.search.checking import check_plan
 from jaxsim.search.solver import Plan, solve
 from jaxsim.state import State, TimeStep
@@ -24,6 +25,7 @@ __all__ = [
     "Plan",
     "Policy",
     "Scenario",
+    "Scene",
     "State",
     "TimeStep",
     "check_plan",

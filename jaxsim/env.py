@@ -28,6 +28,7 @@ from jaxsim.scenarios._layouts import LAYOUTS, draw_map
 from jaxsim.scenarios._placement import place
 from jaxsim.scenarios._scenario import Scenario, require_distinct_starts
 from jaxsim.scenarios._stacking import draw_index
+from jaxsim.scene import Scene
 from jaxsim.state import State, TimeStep
 
 StateT = TypeVar("StateT", bound=State)
@@ -172,6 +173,24 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
     def metrics(self, state: StateT) -> dict[str, Array]:
         """Scalars that describe the episode so far."""
         return {"collisions": state.total(state.collisions), "steps": state.time}
+
+    def scene(self, state: StateT) -> Scene:
+        """What to draw. By default the walls and the agents: add to them with `replace`."""
+        return Scene(
+            walls=state.walls,
+            size=state.terrain.size,
+            positions=state.positions,
+            present=state.present,
+            outcome=state.outcome,
+            view_radius=self.view_radius,
+        )
+
+    def early_ending(self, params: ParamsT) -> str | None:
+        """What can end one agent before the others, in words, if anything is known to. Not traced.
+
+        Interfaces that need a world's agents to end together then refuse at once, not in play.
+        """
+        return None
 
     # The fixed parts
 

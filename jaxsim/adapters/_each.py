@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxsim.adapters._view import View
-from jaxsim.scenarios import LANDMARK_KINDS
+from jaxsim.env import Env
 
 
 def require_common_ending(view: View) -> None:
@@ -24,17 +24,10 @@ def require_ended_together(view: View, ended: np.ndarray) -> None:
             raise _refusal(f"an agent of {type(view.env).__name__} has just ended before the rest")
 
 
-def _cause(env: Any, params: Any) -> str | None:
+def _cause(env: Env[Any, Any], params: Any) -> str | None:
+    if cause := env.early_ending(params):
+        return cause
     scenarios = params.scenarios
-    if scenarios is None:
-        terminal = getattr(env, "landmark_kind", None) == "terminal" and env.num_landmarks > 0
-    else:
-        kinds = np.asarray(scenarios.landmark_kinds)
-        terminal = hasattr(env, "landmark_kind") and LANDMARK_KINDS.index("terminal") in kinds
-    if terminal:
-        return "a terminal landmark ends only the agent that hits it"
-    if getattr(env, "on_goal", None) == "vanish":
-        return 'on_goal="vanish" ends each agent as it arrives'
     if params.num_active < env.num_agents or (scenarios is not None and not scenarios.used.all()):
         return "some agent slots are unused"
     return None
