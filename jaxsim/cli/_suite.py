@@ -1,0 +1,89 @@
+"""From a config's `[env]` and `[eval]` tables to the cases that `jaxsim eval` plays."""
+
+import dataclasses
+from typing import Annotated, Any
+
+import msgspec
+
+from jaxsim._inputs import OptionError
+from jaxsim.batch import Batch
+from jaxsim.cli._options import build_env
+from jaxsim.cli._runtime import devices_for
+from jaxsim.formats.config import Config, Count, Seed
+
+_SOURCES = ("map", "scen", "walls", "size", "layout")
+
+
+class EvalTable(msgspec.Struct):
+    episodes: Count = 200
+    seed: Seed = 0
+    policies: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("random",)
+    metrics: Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
+    cases: dict[str, dict[str, Any]] = {}
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """One kind of world, with one number of agents."""
+
+    file: Config
+    name: str
+    options: dict[str, Any]
+    tables: dict[str, str | None]  # where each option was written; None for a flag
+    episodes: int
+
+    def make(self, defaults: dict[str, Any]) -> tuple[str, Batch[Any, Any], list[Any]]:
+        """The id, a batch, and the params of each time that the batch is played."""
+        scen = self.options.get("scen")
+        variants = [{"scen": path} for path in scen] if isinstance(scen, list) else [{}]
+        worlds = 1 if isinstance(scen, list) else self.episodes
+        try:
+            made = [build_env(self.options | variant, defaults) for variant in variants]
+            id, env, _ = made[0]
+            if any(other != env for _, other, _ in made):
+                raise OptionError("these scen files differ in length: give num_agents", "scen")
+        except OptionError as error:
+            raise self._located(error) from None
+        devices = devices_for(worlds)
+        batch = Batch(env, worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
+        return id, batch, [params for *_, params in made]
+
+    def _located(self, error: OptionError) -> ValueError:
+        table = self.tables.get(error.option, "env")
+        return error if table is None else self.file.error(table, error.option, str(error))
+
+
+def read_cases(file: Config, table: EvalTable, flags: dict[str, Any]) -> list[Case]:
+    """`flags` override every case. One that gives a map replaces the cases."""
+    flags = {name: value for name, value in flags.items() if value is not None}
+    named = {flags["map"].stem: {}} if "map" in flags else table.cases or {file.path.stem: {}}
+    cases = []
+    for name, written in named.items():
+        place = f"eval.cases.{name}"
+        own = _with_paths(file, place, written)
+        shared = file.env_options()
+        if "map" in own | flags:
+            shared = {key: value for key, value in shared.items() if key not in _SOURCES}
+        options = shared | own | flags
+        tables = dict.fromkeys(own, place) | dict.fromkeys(flags, None)
+        counts = options.pop("num_agents", None)
+        if counts == []:
+            raise file.error(tables.get("num_agents") or "env", "num_agents", "the list is empty")
+        for count in counts if isinstance(counts, list) else [counts]:
+            agents = {} if count is None else {"num_agents": count}
+            cases.append(Case(file, name, options | agents, tables, table.episodes))
+    return cases
+
+
+def _with_paths(file: Config, place: str, options: dict[str, Any]) -> dict[str, Any]:
+    folder, resolved = file.path.parent, dict(options)
+    for key in options.keys() & {"map", "scen"}:
+        value = options[key]
+        several = key == "scen" and isinstance(value, list) and value
+        if isinstance(value, str):
+            resolved[key] = folder / value
+        elif several and all(isinstance(path, str) for path in value):
+            resolved[key] = [folder / path for path in value]
+        else:
+            raise file.error(place, key, f"{key} must name a file, got {value!r:.60}")
+    return resolved

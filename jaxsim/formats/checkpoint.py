@@ -1,0 +1,152 @@
+"""A checkpoint: a folder with a description in JSON, arrays written by orbax, and checksums."""
+
+import dataclasses
+import hashlib
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp  # type: ignore[import-untyped]
+from msgspec import DecodeError, Struct, json
+
+from jaxsim.formats._text import FileError
+
+VERSION = 1
+_DESCRIPTION, _CHECKSUMS, _METRICS = "checkpoint.json", "checksums.json", "metrics.jsonl"
+_SCRATCH = ".checkpoint.part"
+
+
+class _Versioned(Struct):
+    version: int
+
+
+class Description(_Versioned):
+    update: int
+    config: dict[str, dict[str, Any]]  # the tables "env" and "train", with defaults filled in
+    observation: dict[str, tuple[int, ...]]  # the shape of each part, for one agent
+    actions: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Checkpoint:
+    """One whose files have been checked."""
+
+    path: Path
+    description: Description
+
+    def metrics(self) -> bytes:
+        return (self.path / _METRICS).read_bytes()
+
+    def read(self, item: str, template: Any) -> Any:
+        """The pytree that was saved as `item`. It must have the shapes and dtypes of `template`."""
+        try:
+            stored = ocp.PyTreeCheckpointer().restore((self.path / item).resolve())
+        except (OSError, ValueError, KeyError) as error:
+            raise _damaged(self.path, f"orbax cannot read {item}: {error!s:.200}") from error
+
+        def fill(path: Any, like: Any) -> Any:
+            if like.size == 0:
+                return np.zeros(like.shape, like.dtype)
+            name, wanted = leaf_name(path), jax.eval_shape(_without_keys, like)
+            array = stored.get(name)
+            if array is None or (array.shape, array.dtype) != (wanted.shape, wanted.dtype):
+                cause = f"its {item} lacks {name} as {wanted.dtype} {list(wanted.shape)}"
+                raise FileError(self.path, None, f"{cause}; the task or jaxsim has changed since")
+            return jax.random.wrap_key_data(array) if _is_key(like) else array
+
+        return jax.tree.map_with_path(fill, template)
+
+
+def leaf_name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def checkpoints_in(run: Path) -> list[Path]:
+    """Oldest first."""
+    found = [path for path in run.iterdir() if re.fullmatch(r"checkpoint-[0-9]+", path.name)]
+    return sorted(found, key=lambda path: int(path.name.partition("-")[2]))
+
+
+def save_checkpoint(
+    run: Path, description: Description, items: dict[str, Any], metrics: bytes, keep: int = 2
+) -> None:
+    """Add a checkpoint to the folder `run`, whole or not at all, and remove all but the newest."""
+    scratch = run.resolve() / _SCRATCH
+    try:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        for item, tree in items.items():
+            # orbax refuses empty arrays, and there is nothing in them to keep.
+            leaves = [(path, leaf) for path, leaf in jax.tree.leaves_with_path(tree) if leaf.size]
+            arrays = {leaf_name(path): np.asarray(_without_keys(leaf)) for path, leaf in leaves}
+            ocp.PyTreeCheckpointer().save(scratch / item, arrays)
+        (scratch / _METRICS).write_bytes(metrics)
+        (scratch / _DESCRIPTION).write_bytes(json.format(json.encode(description)))
+        checksums = {name: _checksum(path) for name, path in _files(scratch).items()}
+        (scratch / _CHECKSUMS).write_bytes(json.format(json.encode(checksums)))
+        for path in _files(scratch).values():
+            with path.open("ab") as file:
+                os.fsync(file.fileno())
+        scratch.rename(run / f"checkpoint-{description.update:06}")
+        for old in checkpoints_in(run)[:-keep]:
+            # Renamed first, so that a kill cannot leave half a checkpoint under its name.
+            shutil.rmtree(old.rename(scratch))
+    except (OSError, ValueError) as error:  # orbax reports a full disk as a ValueError
+        raise FileError(run, None, f"cannot write a checkpoint: {error!s:.200}") from error
+
+
+def open_checkpoint(path: Path) -> Checkpoint:
+    """From a checkpoint's folder, or from a run's, which stands for its newest checkpoint."""
+    try:
+        path = [path, *checkpoints_in(path)][-1]
+        files = _files(path) if {_DESCRIPTION, _CHECKSUMS} & set(os.listdir(path)) else {}
+        if not files:
+            raise FileError(path, None, "this folder is no checkpoint, and holds none")
+        version = _decode(path, _DESCRIPTION, _Versioned).version
+        if version != VERSION:
+            cause = f"this jaxsim reads checkpoints of version {VERSION}, not {version}"
+            raise FileError(path, None, cause)
+        for name, checksum in _decode(path, _CHECKSUMS, dict[str, str]).items():
+            if name not in files or _checksum(files[name]) != checksum:
+                raise _damaged(path, f"{name} {'has changed' if name in files else 'is missing'}")
+        return Checkpoint(path, _decode(path, _DESCRIPTION, Description))
+    except OSError as error:
+        raise FileError(path, None, f"cannot be read as a checkpoint: {error.strerror}") from error
+
+
+def _decode(folder: Path, name: str, kind: Any) -> Any:
+    try:
+        return json.decode((folder / name).read_bytes(), type=kind)
+    except FileNotFoundError:
+        raise _damaged(folder, f"{name} is missing") from None
+    except (DecodeError, UnicodeDecodeError) as error:
+        raise _damaged(folder, f"{name} cannot be parsed ({error})") from None
+
+
+def _damaged(path: Path, cause: str) -> FileError:
+    others = checkpoints_in(path.parent)
+    earlier = others[: others.index(path)] if path in others else []
+    advice = f". Move it away to go on from {earlier[-1].name}" if earlier else ""
+    return FileError(path, None, f"the checkpoint is damaged: {cause}{advice}")
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    paths = sorted(filter(Path.is_file, folder.rglob("*")))
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_key(leaf: Any) -> bool:
+    return bool(jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key))
+
+
+def _without_keys(leaf: Any) -> Any:
+    return jax.random.key_data(leaf) if _is_key(leaf) else leaf

@@ -1,0 +1,53 @@
+"""Policies measured on the same episodes, with confidence intervals."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsim._episodes import play_episodes
+from jaxsim.batch import Batch
+from jaxsim.policy import Policy
+from jaxsim.train._keys import evaluation_key
+
+CONFIDENCE = 0.95
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float | None
+    high: float | None
+
+
+def evaluate(
+    seed: int, batch: Batch[Any, Any], policy: Policy, parts: Sequence[Any]
+) -> dict[str, Estimate]:
+    """The metrics and the return over one episode in each world, for each params in `parts`.
+
+    The scenarios depend on the seed and the task, and not on the policy or the devices.
+    """
+    played = [
+        play_episodes(evaluation_key(seed, index), batch, policy, params)
+        for index, params in enumerate(parts)
+    ]
+    values = [episodes.metrics | {"return": episodes.returns} for episodes in played]
+    return {name: estimate(np.concatenate([each[name] for each in values])) for name in values[0]}
+
+
+def estimate(values: NDArray[Any]) -> Estimate:
+    """The mean of `values` [episodes]. The interval is Wilson's for bools, else Student's."""
+    # Imported here, or every command would wait for it.
+    from scipy import special  # type: ignore[import-untyped]
+
+    count, mean, quantile = len(values), float(values.mean(dtype=float)), (1 + CONFIDENCE) / 2
+    if values.dtype == bool:
+        weight = special.ndtri(quantile) ** 2 / count
+        centre = (mean + weight / 2) / (1 + weight)
+        radius = np.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
+        low, high = np.clip([centre - radius, centre + radius], [0, mean], [mean, 1]).tolist()
+        return Estimate(mean, low, high)
+    if count == 1:
+        return Estimate(mean, None, None)
+    radius = special.stdtrit(count - 1, quantile) * values.std(ddof=1, dtype=float) / count**0.5
+    return Estimate(mean, mean - float(radius), mean + float(radius))

@@ -1,0 +1,16 @@
+"""The check that the `train` extra is installed."""
+
+from importlib.util import find_spec
+
+
+class MissingExtra(ModuleNotFoundError, ValueError):
+    """Also a `ValueError`, which the commands print without a traceback."""
+
+
+def require_extra() -> None:
+    for module in ("optax", "orbax", "matplotlib"):
+        if find_spec(module) is None:
+            raise MissingExtra(
+                f"training and checkpoints need {module}, which is not installed. "
+                'Run pip install ".[train]"'
+            )

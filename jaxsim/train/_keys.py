@@ -1,0 +1,14 @@
+"""Training and evaluation draw from separate branches of a seed, so they share no key."""
+
+import jax
+from jax import Array
+
+_TRAINING, _EVALUATION = 0x7472_6169, 0x6576_616C  # indices that no `split` of a seed reaches
+
+
+def training_key(seed: int, update: int) -> Array:
+    return jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), _TRAINING), update)
+
+
+def evaluation_key(seed: int, part: int) -> Array:
+    return jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), _EVALUATION), part)

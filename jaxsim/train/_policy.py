@@ -1,0 +1,89 @@
+"""A trained actor as a policy, for any number of agents and any map."""
+
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from jaxsim.env import Env
+from jaxsim.formats._text import FileError
+from jaxsim.formats.checkpoint import leaf_name, open_checkpoint
+from jaxsim.policy import Stateless
+from jaxsim.state import TimeStep
+from jaxsim.train import networks
+
+Shapes = dict[str, tuple[int, ...]]
+
+# The options that, by the built-in tasks' convention, change what agents see and nothing else.
+_SIGHT_OPTIONS = ("observation", "view_radius")
+
+
+class TrainedPolicy(Stateless):
+    """Draws each agent's action from the actor's distribution over its unmasked actions."""
+
+    weights: Any
+    scale: Array  # float32 [F]: as in training, whatever the size of the map is now
+    actor: networks.Perceptron = struct.field(pytree_node=False)
+    path: Path = struct.field(pytree_node=False)
+    shapes: tuple[tuple[str, tuple[int, ...]], ...] = struct.field(pytree_node=False)
+    _sight: tuple[tuple[str, Any], ...] = struct.field(pytree_node=False)
+
+    def act(
+        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
+    ) -> tuple[Any, Array]:
+        self._require_shapes(_shapes(ts.obs, leading=1), ts.action_mask.shape[1])
+        logits = self.actor.apply(self.weights, networks.features(ts.obs, self.scale))
+        actions = jax.random.categorical(key, networks.masked(logits, ts.action_mask))
+        return carry, actions.astype(jnp.int32)
+
+    def _require_shapes(self, shapes: Shapes, num_actions: int) -> None:
+        if num_actions != self.actor.outputs:
+            cause = f"it was trained with {self.actor.outputs} actions; this task has {num_actions}"
+            raise FileError(self.path, None, cause)
+        if shapes != dict(self.shapes):
+            options = ", ".join(f"{name} = {value!r}" for name, value in self._sight)
+            raise FileError(
+                self.path,
+                None,
+                f"it was trained on observations of shape {_show(dict(self.shapes))}, with "
+                f"{options}; this task's have shape {_show(shapes)}",
+            )
+
+
+def observation_shapes(env: Env[Any, Any]) -> Shapes:
+    return _shapes(networks.boxes(env.observation_space), leading=0)
+
+
+def policy_arrays(weights: Any, scale: Any) -> dict[str, Any]:
+    """A checkpoint's item "policy"."""
+    return {"actor": weights, "scale": scale}
+
+
+def read_policy(path: Path) -> TrainedPolicy:
+    checkpoint = open_checkpoint(path)
+    description, options = checkpoint.description, checkpoint.description.config["env"]
+    actor = networks.actor(tuple(description.config["train"]["hidden"]), description.actions)
+    width = sum(int(np.prod(shape)) for shape in description.observation.values())
+    scale = jax.ShapeDtypeStruct((width,), np.float32)
+    template = policy_arrays(jax.eval_shape(actor.init, jax.random.key(0), scale), scale)
+    arrays = jax.device_put(checkpoint.read("policy", template))
+    return TrainedPolicy(
+        weights=arrays["actor"],
+        scale=arrays["scale"],
+        actor=actor,
+        path=checkpoint.path,
+        shapes=tuple(description.observation.items()),
+        _sight=tuple((name, options[name]) for name in _SIGHT_OPTIONS if name in options),
+    )
+
+
+def _shapes(tree: Any, leading: int) -> Shapes:
+    return {leaf_name(path): leaf.shape[leading:] for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def _show(shapes: Shapes) -> str:
+    return str(shapes.get("", shapes))
