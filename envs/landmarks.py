@@ -44,6 +44,7 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
         "observation": ("window", "vector", "none"),
         "landmark_kind": LANDMARK_KINDS,
     }
+    landmarks_option = "num_landmarks"
 
     @property
     def num_placed(self) -> int:

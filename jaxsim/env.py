@@ -1,8 +1,7 @@
 """The base class of every task: it keeps time, sets the flags and freezes a world that is done."""
 
-import dataclasses
 import functools
-from typing import Any, ClassVar, Generic, TypeVar, cast, dataclass_transform
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -11,17 +10,11 @@ from gymnasium import spaces
 from jax import Array
 
 from jaxsim import grid
-from jaxsim._inputs import (
-    INT32_MAX,
-    as_array,
-    as_count,
-    is_traced,
-    require_choice,
-    require_integers,
-)
+from jaxsim._inputs import INT32_MAX, as_array, is_traced, require_integers
 from jaxsim._limits import MAX_AGENTS, MAX_VIEW_RADIUS, as_size
+from jaxsim._options import Options
 from jaxsim.grid import Outcome
-from jaxsim.grid._collisions import COLLISION_RULES
+from jaxsim.grid._collisions import COLLISION_RULES, EXCLUSIVE_RULES
 from jaxsim.grid._stored import stored
 from jaxsim.params import Params
 from jaxsim.scenarios._layouts import LAYOUTS, draw_map
@@ -34,25 +27,11 @@ from jaxsim.state import State, TimeStep
 StateT = TypeVar("StateT", bound=State)
 ParamsT = TypeVar("ParamsT", bound=Params)
 
-_COUNT_LIMITS = {"num_agents": (1, MAX_AGENTS), "view_radius": (0, MAX_VIEW_RADIUS)}
-_SHARED_CHOICES = {
-    "layout": LAYOUTS,
-    "collisions": COLLISION_RULES,
-    "tie_break": ("index", "random"),
-}
-
 # An env is frozen and hashable, so equal envs share these compilations.
 _compiled = functools.partial(jax.jit, static_argnums=0, inline=True)
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True)
-class _Frozen:
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
-
-
-class Env(_Frozen, Generic[StateT, ParamsT]):
+class Env(Options, Generic[StateT, ParamsT]):
     """The shapes and rules of a task. A subclass is a frozen dataclass that overrides hooks."""
 
     size: tuple[int, int] = (32, 32)
@@ -64,18 +43,18 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
 
     params_type: ClassVar[type[Params]] = Params
     moves: ClassVar[np.ndarray] = grid.MOVES[:5]  # int32 [A, 2]: the step of each action
-    choices: ClassVar[dict[str, tuple[str, ...]]] = {}  # the valid values of a task's own options
+    choices = {"layout": LAYOUTS, "collisions": COLLISION_RULES, "tie_break": ("index", "random")}
+    limits = {
+        "num_agents": (1, MAX_AGENTS),
+        "view_radius": (0, MAX_VIEW_RADIUS),
+        "max_steps": (1, INT32_MAX),
+        "density": (0, 1),
+    }
+    landmarks_option: ClassVar[str] = ""  # the option that counts a scenario's landmarks, if any
 
     def __post_init__(self) -> None:
-        """Check the options, and give each one spelling so that equal envs hash alike."""
-        options = vars(self)
-        options["size"] = as_size(self.size)
-        for field in dataclasses.fields(self):
-            if type(field.default) is int:
-                limits = _COUNT_LIMITS.get(field.name, (min(field.default, 0), INT32_MAX))
-                options[field.name] = as_count(field.name, options[field.name], *limits)
-        for name, valid in {**_SHARED_CHOICES, **self.choices}.items():
-            require_choice(name, options[name], valid)
+        vars(self)["size"] = as_size(self.size)
+        super().__post_init__()
 
     # Playing
 
@@ -120,6 +99,11 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
         # Traced walls are not checked for room: slots that do not fit stay unused.
         return scenario.replace(used=jnp.arange(self.num_placed) < regions.count)
 
+    def check_scenarios(self, stack: Scenario) -> None:
+        """Raise `ValueError` if the task cannot play a user's `stack`, which holds NumPy arrays."""
+        if self.collisions in EXCLUSIVE_RULES:
+            require_distinct_starts(stack)
+
     def start(self, key: Array, scenario: Scenario, state: State, params: ParamsT) -> StateT:
         """The task's first state, from the part that all tasks share."""
         return cast("StateT", state)
@@ -142,13 +126,17 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
             + jnp.where(after.outcome == Outcome.AGENT, params.collision_reward, 0)
         )
 
+    def action_mask(self, state: StateT) -> Array:
+        """bool [N, A]. By default waiting, and the moves that no wall or boundary stops dead."""
+        return state.terrain.action_mask(state.positions)
+
     def observe(self, state: StateT, params: ParamsT) -> Any:
         """[N, ...], with zeros for absent agents. By default, windows of walls and of agents."""
         return grid.stack_windows(self.windows(state))
 
     def windows(self, state: StateT) -> list[Array]:
         """The channels of the default observation, each uint8 [N, 2r+1, 2r+1]."""
-        distinct = self.collisions != "none"
+        distinct = self.collisions in EXCLUSIVE_RULES
         return [
             state.wall_table.read(state.positions, state.present),
             grid.agent_windows(
@@ -263,7 +251,7 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
             truncated=state.timed_out & ~state.terminated,
             done=state.done,
             active=state.active,
-            action_mask=state.terrain.action_mask(state.positions),
+            action_mask=self.action_mask(state),
             outcome=state.outcome,
             info=state.info,
         )
@@ -279,8 +267,11 @@ class Env(_Frozen, Generic[StateT, ParamsT]):
             )
 
     def _check_scenarios(self, scenarios: Scenario) -> None:
-        if self.collisions != "none" and not is_traced(scenarios.starts, scenarios.used):
-            require_distinct_starts(scenarios)
+        if not is_traced(scenarios):
+            stack = jax.device_get(scenarios)
+            self.check_scenarios(
+                jax.tree.map(lambda x: x[None], stack) if stack.used.ndim == 1 else stack
+            )
 
     def _least_bytes(self) -> int:
         """A lower bound on the memory that one world takes while it is stepped."""

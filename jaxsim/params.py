@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from jaxsim._inputs import HostArray, OptionError, as_array, as_scalar, is_traced, unknown
 from jaxsim.scenarios._regions import Regions, find_regions
 from jaxsim.scenarios._scenario import Scenario, as_walls, on_device
-from jaxsim.scenarios._stacking import Capacity, as_stack, largest, pad
+from jaxsim.scenarios._stacking import Capacity, as_stack, largest, pad, pad_extras
 
 if TYPE_CHECKING:
     from jaxsim.env import Env
@@ -66,7 +66,7 @@ _SOURCES = ("walls", "scenarios", "scenario_weights")
 def _value(params: Params, name: str, value: Any, default: Any) -> Any:
     if type(default) not in _DTYPES:
         return None if value is None else jnp.array(as_array(name, value))
-    limits = {"max_steps": (1,), "num_active": (1, params._env.num_agents), "density": (0, 1)}
+    limits = params._env.limits | {"num_active": (1, params._env.num_agents)}
     return jnp.asarray(as_scalar(name, value, _DTYPES[type(default)], *limits.get(name, ())))
 
 
@@ -115,7 +115,8 @@ def _fitted_stack(params: Params, value: Any) -> Scenario:
     """Pad to the env, and to the stack that is replaced, so that nothing compiles again."""
     env, stack = params._env, as_stack(value)
     own = Capacity.of(stack)
-    room = Capacity(*env.size, env.num_agents, 0, getattr(env, "num_landmarks", 0))
+    landmarks = getattr(env, env.landmarks_option) if env.landmarks_option else 0
+    room = Capacity(*env.size, env.num_agents, 0, landmarks)
     if own.height > room.height or own.width > room.width or own.agents > room.agents:
         raise OptionError(
             f"the scenarios have size {own[:2]} and {own.agents} agents, "
@@ -123,8 +124,8 @@ def _fitted_stack(params: Params, value: Any) -> Scenario:
             "scenarios",
         )
     env._check_scenarios(stack)
-    previous = room if params.scenarios is None else Capacity.of(params.scenarios)
-    return on_device(pad(stack, largest([own, room, previous])))
+    previous = stack if params.scenarios is None else params.scenarios
+    return on_device(pad(pad_extras(stack, previous), largest([own, room, Capacity.of(previous)])))
 
 
 def _weights(value: Any, stack: Scenario) -> Array:

@@ -64,7 +64,11 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
     if options.get("scenarios") is not None:
         options["scenarios"] = as_stack(options["scenarios"])
         room = Capacity.of(options["scenarios"])
-        implied = {"size": room[:2], "num_agents": room.agents, "num_landmarks": room.landmarks}
+        implied = {
+            "size": room[:2],
+            "num_agents": room.agents,
+            task.landmarks_option: room.landmarks,
+        }
     elif options.get("walls") is not None:
         options["walls"] = as_walls(options["walls"])
         implied = {"size": options["walls"].shape}
@@ -76,5 +80,7 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
     return env, task.params_type(_env=env).replace(**values)
 
 
+register("Foraging-v0", "jaxsim.envs.foraging:Foraging")
 register("Landmarks-v0", "jaxsim.envs.landmarks:Landmarks")
 register("Pathfinding-v0", "jaxsim.envs.pathfinding:Pathfinding")
+register("Tag-v0", "jaxsim.envs.tag:Tag")

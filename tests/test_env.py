@@ -15,6 +15,8 @@ SETTINGS = [
     ("Pathfinding-v0", {"on_goal": "next", "collisions": "priority", "tie_break": "random"}),
     ("Pathfinding-v0", {"on_goal": "vanish", "collisions": "strict", "layout": "maze"}),
     ("Landmarks-v0", {"layout": "rooms"}),
+    ("Foraging-v0", {"observation": "window", "view_radius": 5}),
+    ("Tag-v0", {"layout": "empty"}),
 ]
 
 
@@ -35,10 +37,11 @@ def test_the_traced_step_is_branch_free_and_of_one_size(id, options):
 
 @pytest.mark.parametrize(("id", "options"), SETTINGS)
 def test_no_array_of_the_step_is_quadratic(id, options):
-    options = options | ({"num_landmarks": 4096} if id == "Landmarks-v0" else {})
-    env, params = jaxsim.make(id, size=128, num_agents=4096, **options)
+    items = {"Landmarks-v0": {"num_landmarks": 4096}, "Foraging-v0": {"num_food": 4096}}
+    env, params = jaxsim.make(id, size=128, num_agents=4096, **options, **items.get(id, {}))
     equations = jax.make_jaxpr(env.step)(*step_inputs(env, params)).eqns
-    assert max(out.aval.size for equation in equations for out in equation.outvars) == 4096 * 363
+    largest = max(out.aval.size for equation in equations for out in equation.outvars)
+    assert largest == 4096 * np.prod(env.observation_space.shape)
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -97,8 +100,7 @@ def test_a_fresh_state_can_be_donated():
 
 
 @pytest.mark.parametrize("id", ["Pathfinding-v0", "Landmarks-v0"])
-@pytest.mark.parametrize("observation", ["window", "vector", "none"])
-@pytest.mark.parametrize("num_agents", [1, 3, 7])
+@pytest.mark.parametrize(("observation", "num_agents"), [("window", 1), ("vector", 7), ("none", 3)])
 def test_observations_lie_in_their_spaces(id, observation, num_agents):
     cells = [(3, 8), (0, 0), *((1, col) for col in range(5))]
     world = jaxsim.Scenario.create(

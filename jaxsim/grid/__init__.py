@@ -2,6 +2,8 @@
 
 from jaxsim.grid._directions import Directions
 from jaxsim.grid._moves import MOVES, Outcome, Terrain, occupancy, same_cell
+from jaxsim.grid._planes import lookup, plane_windows, reachable, sum_near
+from jaxsim.grid._random import random_integers
 from jaxsim.grid._windows import (
     WindowTable,
     agent_windows,
@@ -18,8 +20,13 @@ __all__ = [
     "WindowTable",
     "agent_windows",
     "goal_windows",
+    "lookup",
     "neighbour_windows",
     "occupancy",
+    "plane_windows",
+    "random_integers",
+    "reachable",
     "same_cell",
     "stack_windows",
+    "sum_near",
 ]

@@ -7,7 +7,8 @@ from jaxsim._inputs import INT32_MAX
 from jaxsim.grid._indexing import IN_BOUNDS, take
 from jaxsim.grid._stored import stored
 
-COLLISION_RULES = ("follow", "priority", "strict", "none")
+EXCLUSIVE_RULES = ("follow", "priority", "strict")  # no two agents ever share a cell
+COLLISION_RULES = (*EXCLUSIVE_RULES, "none")
 
 _NOBODY = INT32_MAX
 # A link is the index of the agent waited for, or one of these verdicts.

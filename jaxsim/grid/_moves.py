@@ -48,10 +48,11 @@ def clip_to_boundary(
     return to_rows, to_cols, (to_rows != rows) | (to_cols != cols)
 
 
-def occupancy(positions: Array, present: Array, shape: tuple[int, ...]) -> Array:
-    """bool [H, W]: the cells among `positions` [N, 2] that are `present` [N]."""
+def occupancy(positions: Array, values: Array, shape: tuple[int, ...]) -> Array:
+    """[H, W]: the highest of `values` [N], bools or counts, at `positions` [N, 2]; elsewhere 0."""
     cells = flat_cells(positions, shape[1])
-    return jnp.zeros(shape[0] * shape[1], bool).at[cells].max(present, **IN_BOUNDS).reshape(shape)
+    plane = jnp.zeros(shape[0] * shape[1], values.dtype)
+    return plane.at[cells].max(values, **IN_BOUNDS).reshape(shape)
 
 
 class Terrain(struct.PyTreeNode):

@@ -30,6 +30,8 @@ class Stream(enum.IntEnum):
     TIE_BREAK = 7
     SCENARIO = 8
     POLICY = 9
+    TASK = 10
+    SPACING = 11
 
 
 def mix(x: Array) -> Array:
@@ -55,6 +57,11 @@ def bits(seed: Array, counters: Array) -> Array:
 def below(seed: Array, counters: Array, bound: Array | int) -> Array:
     """An int32 in [0, bound) for each counter."""
     return (bits(seed, counters) % jnp.asarray(bound).astype(jnp.uint32)).astype(jnp.int32)
+
+
+def random_integers(key: Array, counters: Array, bound: Array | int) -> Array:
+    """An int32 in [0, bound) for each of `counters`. Equal keys and counters give equal values."""
+    return below(seed_of(key, Stream.TASK), counters, bound)
 
 
 def distinct_ranks(seed: Array, count: int) -> Array:

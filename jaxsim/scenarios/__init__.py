@@ -2,6 +2,7 @@
 
 from jaxsim.scenarios._goals import GoalSequence
 from jaxsim.scenarios._scenario import LANDMARK_KINDS, Scenario
+from jaxsim.scenarios._spacing import spaced_cells
 from jaxsim.scenarios._stacking import stack_scenarios
 
-__all__ = ["LANDMARK_KINDS", "GoalSequence", "Scenario", "stack_scenarios"]
+__all__ = ["LANDMARK_KINDS", "GoalSequence", "Scenario", "spaced_cells", "stack_scenarios"]

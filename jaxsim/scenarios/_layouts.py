@@ -6,7 +6,7 @@ from jax import Array, lax
 from jaxsim._inputs import INT32_MAX
 from jaxsim.grid import _bitmaps as bitmaps
 from jaxsim.grid._random import Stream, below, bits, distinct_ranks, seed_of
-from jaxsim.scenarios._regions import Regions, find_roots, one_region
+from jaxsim.scenarios._regions import Regions, find_roots, one_region, whole_map
 
 Shape = tuple[int, int]
 
@@ -17,10 +17,6 @@ def _indices(shape: tuple[int, ...]) -> Array:
 
 def _axes(shape: Shape) -> tuple[Array, Array]:
     return jnp.arange(shape[0], dtype=jnp.int32)[:, None], jnp.arange(shape[1], dtype=jnp.int32)
-
-
-def _empty(seed: Array, shape: Shape) -> Array:
-    return jnp.zeros(shape, bool)
 
 
 def _scattered(seed: Array, shape: Shape, density: Array) -> Array:
@@ -80,14 +76,16 @@ def _warehouse(seed: Array, shape: Shape) -> Array:
     return shelved(rows, 2, shape[0]) & shelved(cols, length, shape[1])
 
 
-_CONNECTED = {"empty": _empty, "maze": _maze, "rooms": _rooms, "warehouse": _warehouse}
-LAYOUTS = ("random", *_CONNECTED)
+_CONNECTED = {"maze": _maze, "rooms": _rooms, "warehouse": _warehouse}
+LAYOUTS = ("random", "empty", *_CONNECTED)
 
 
 def draw_map(
     key: Array, layout: str, shape: Shape, density: Array, room: int
 ) -> tuple[Array, Regions]:
     """Walls [H, W], and one region of theirs with at least `room` cells."""
+    if layout == "empty":  # known to be connected: the flood would be most of a small reset
+        return jnp.zeros(shape, bool), whole_map(shape[0] * shape[1])
     seed = seed_of(key, Stream.WALLS)
     if layout in _CONNECTED:
         free = reached = bitmaps.pack(~_CONNECTED[layout](seed, shape))

@@ -17,6 +17,13 @@ class Regions(struct.PyTreeNode):
     size: Array  # int32 [H * W], by cell: how many cells its region has, or 0 if it has none
 
 
+def whole_map(num_cells: int) -> Regions:
+    """The one region of a map with no walls."""
+    cells = jnp.arange(num_cells, dtype=jnp.int32)
+    count = jnp.int32(num_cells)
+    return Regions(cells, count, jnp.zeros_like(cells), jnp.full_like(cells, count))
+
+
 def one_region(mask: Array) -> Regions:
     """The cells of `mask` [H, W], which are known to be connected."""
     mask = mask.ravel()

@@ -84,6 +84,16 @@ class Scenario(struct.PyTreeNode):
         )
         return on_device(scenario)
 
+    def extra(self, name: str, length: int) -> Array:
+        """`extras[name]`, which has a number for each agent or landmark, padded with zeros."""
+        if name not in self.extras:
+            raise OptionError(f"the task needs scenarios with extras[{name!r}]", "scenarios")
+        values, stacked = self.extras[name], self.walls.ndim - 2
+        if values.ndim != stacked + 1 or values.shape[-1] > length:
+            message = f"extras[{name!r}] must be a list of at most {length} numbers"
+            raise OptionError(f"{message}, got shape {values.shape[stacked:]}", "scenarios")
+        return grow(values, (length,))  # type: ignore[no-any-return]
+
     def __getitem__(self, index: Any) -> "Scenario":
         """One scenario, or a smaller stack, from a stack."""
         if self.walls.ndim == 2:
@@ -92,6 +102,13 @@ class Scenario(struct.PyTreeNode):
             raise IndexError(f"no scenario {index} in a stack of {len(self.walls)}")
         picked: Scenario = jax.tree.map(lambda leaf: leaf[index], self)
         return picked
+
+
+def grow(array: Any, shape: tuple[int, ...], **fill: Any) -> Any:
+    """Pad the last axes of `array` to `shape`, on the host where it can, to compile nothing."""
+    widths = [(0, 0)] * (array.ndim - len(shape))
+    widths += [(0, new - old) for new, old in zip(shape, array.shape[len(widths) :], strict=True)]
+    return (jnp if is_traced(array) else np).pad(array, widths or 0, **fill)
 
 
 def on_device(scenario: Scenario) -> Scenario:

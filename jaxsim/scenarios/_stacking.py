@@ -12,7 +12,7 @@ from jax import Array
 from jaxsim._inputs import is_traced
 from jaxsim._limits import require_memory
 from jaxsim.grid._random import Stream, below, seed_of
-from jaxsim.scenarios._scenario import UNUSED, Scenario, on_device
+from jaxsim.scenarios._scenario import UNUSED, Scenario, grow, on_device
 
 
 class Capacity(NamedTuple):
@@ -35,26 +35,29 @@ def largest(capacities: Iterable[Capacity]) -> Capacity:
     return Capacity(*map(max, zip(*capacities, strict=True)))
 
 
-def _grow(array: Any, shape: tuple[int, ...], **fill: Any) -> Any:
-    """Pad the last axes of `array` to `shape`, on the host where it can, to compile nothing."""
-    widths = [(0, 0)] * (array.ndim - len(shape))
-    widths += [(0, new - old) for new, old in zip(shape, array.shape[len(widths) :], strict=True)]
-    return (jnp if is_traced(array) else np).pad(array, widths or 0, **fill)
-
-
 def pad(scenario: Scenario, to: Capacity) -> Scenario:
     """A scenario or a stack with room for more, and the same meaning."""
     return scenario.replace(
-        walls=_grow(scenario.walls, (to.height, to.width), constant_values=True),
-        starts=_grow(scenario.starts, (to.agents, 2)),
-        used=_grow(scenario.used, (to.agents,)),
-        goals=None if scenario.goals is None else _grow(scenario.goals, (to.agents, 2)),
-        goal_lists=_grow(scenario.goal_lists, (to.listed_goals, 2)),
-        goal_offsets=_grow(scenario.goal_offsets, (to.agents + 1,), mode="edge"),
-        landmarks=_grow(scenario.landmarks, (to.landmarks, 2)),
-        landmark_rewards=_grow(scenario.landmark_rewards, (to.landmarks,)),
-        landmark_kinds=_grow(scenario.landmark_kinds, (to.landmarks,), constant_values=UNUSED),
+        walls=grow(scenario.walls, (to.height, to.width), constant_values=True),
+        starts=grow(scenario.starts, (to.agents, 2)),
+        used=grow(scenario.used, (to.agents,)),
+        goals=None if scenario.goals is None else grow(scenario.goals, (to.agents, 2)),
+        goal_lists=grow(scenario.goal_lists, (to.listed_goals, 2)),
+        goal_offsets=grow(scenario.goal_offsets, (to.agents + 1,), mode="edge"),
+        landmarks=grow(scenario.landmarks, (to.landmarks, 2)),
+        landmark_rewards=grow(scenario.landmark_rewards, (to.landmarks,)),
+        landmark_kinds=grow(scenario.landmark_kinds, (to.landmarks,), constant_values=UNUSED),
     )
+
+
+def pad_extras(stack: Scenario, like: Scenario) -> Scenario:
+    """A stack whose extras are at least as large as those of another."""
+    extras = dict(stack.extras)
+    for name in extras.keys() & like.extras.keys():
+        own, other = extras[name].shape[1:], like.extras[name].shape[1:]
+        if len(own) == len(other):
+            extras[name] = grow(extras[name], tuple(map(max, own, other)))
+    return stack.replace(extras=extras)
 
 
 def _parts(scenario: Scenario) -> tuple[bool, set[str]]:
@@ -80,7 +83,7 @@ def stack_scenarios(scenarios: Iterable[Scenario]) -> Scenario:
 
     def stack(*leaves: Any) -> Any:
         shape = tuple(map(max, zip(*(leaf.shape for leaf in leaves), strict=True)))
-        return (jnp if is_traced(leaves) else np).stack([_grow(leaf, shape) for leaf in leaves])
+        return (jnp if is_traced(leaves) else np).stack([grow(leaf, shape) for leaf in leaves])
 
     return on_device(jax.tree.map(stack, *(pad(scenario, capacity) for scenario in singles)))
 

@@ -1,0 +1,123 @@
+"""Chasers and runners among walls."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from gymnasium import spaces
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsim import Env, Params, Scenario, Scene, State, grid
+
+_TEAMS = ("runner", "chaser")
+
+
+class TagParams(Params):
+    max_steps: ArrayLike = 64
+    density: ArrayLike = 0.2
+    chaser_share: ArrayLike = 0.25
+    tag_reward: ArrayLike = 1.0
+
+
+class TagState(State):
+    chasers: Array  # bool [N]
+    tags: Array  # float32 [N], of the last step: -1 for a tagged runner, and the chasers' parts
+
+
+class Tag(Env[TagState, TagParams]):
+    """Chasers tag the runners beside them, and are paid what the runners lose."""
+
+    observation: str = "window"
+
+    params_type = TagParams
+    choices = {"observation": ("window", "none")}
+    limits = {"chaser_share": (0, 1), "num_agents": (2, Env.limits["num_agents"][1])}
+
+    def check_scenarios(self, stack: Scenario) -> None:
+        super().check_scenarios(stack)
+        if "teams" in stack.extras:
+            teams = stack.extra("teams", stack.used.shape[1])[stack.used]
+            if stack.used[:, stack.extras["teams"].shape[1] :].any() or set(teams) - {0, 1}:
+                raise ValueError('extras["teams"] needs 0 (runner) or 1 (chaser) for each agent')
+
+    def start(self, key: Array, scenario: Scenario, state: State, params: TagParams) -> TagState:
+        if "teams" in scenario.extras:
+            chasers = scenario.extra("teams", self.num_agents) == 1
+        else:
+            agents = state.total(state.used)
+            count = jnp.round(params.chaser_share * agents).astype(jnp.int32)
+            chasers = jnp.arange(self.num_agents) < jnp.maximum(jnp.minimum(count, agents - 1), 1)
+        state = state.replace(info={"team": chasers.astype(jnp.int32)})
+        tags = jnp.zeros(self.num_agents, jnp.float32)
+        return TagState(**vars(state), chasers=chasers, tags=tags)
+
+    def move(self, key: Array, state: TagState, actions: Array, params: TagParams) -> TagState:
+        state = super().move(key, state, actions, params)
+        chasers, runners = _teams(state)
+        # Where agents may share a cell, that is within reach too.
+        reach = grid.MOVES[:5] if self.collisions == "none" else grid.MOVES[1:5]
+
+        def within_reach(values: Array) -> Array:
+            return grid.sum_near(state.positions, values, self.size, reach)
+
+        taggers = within_reach(chasers.astype(jnp.int32))
+        tagged = runners & (taggers > 0)
+        parts = jnp.where(tagged, 1 / jnp.maximum(taggers, 1).astype(jnp.float32), 0)
+        return state.replace(
+            tags=jnp.where(chasers, within_reach(parts), -tagged.astype(jnp.float32)),
+            present=state.present & ~tagged,
+            terminated=state.terminated | tagged | (tagged == runners).all(),
+        )
+
+    def reward(self, before: TagState, actions: Array, after: TagState, params: TagParams) -> Array:
+        return super().reward(before, actions, after, params) + params.tag_reward * after.tags
+
+    def windows(self, state: TagState) -> list[Array]:
+        walls = state.wall_table.read(state.positions, state.present)
+        teams = [
+            grid.plane_windows(plane, state.positions, state.present, self.view_radius)
+            for plane in self._planes(state)
+        ]
+        own_team = _teams(state)[0].astype(jnp.uint8)[:, None, None]
+        return [walls, *teams, jnp.broadcast_to(own_team, walls.shape)]
+
+    def observe(self, state: TagState, params: TagParams) -> Any:
+        if self.observation == "none":
+            return jnp.zeros((self.num_agents, 0), jnp.uint8)
+        return super().observe(state, params)
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        window = (4, *[2 * self.view_radius + 1] * 2)
+        return spaces.Box(0, 1, window if self.observation == "window" else (0,), np.uint8)
+
+    def global_observation(self, state: TagState, params: TagParams) -> Array:
+        """uint8 [3, H, W]: walls, chasers, runners."""
+        return jnp.stack([state.walls.astype(jnp.uint8), *self._planes(state)])
+
+    @property
+    def global_space(self) -> spaces.Space[Any]:
+        return spaces.Box(0, 1, (3, *self.size), np.uint8)
+
+    def metrics(self, state: TagState) -> dict[str, Array]:
+        tagged, runners = state.total(~state.present), state.total(~state.chasers)
+        share = tagged.astype(jnp.float32) / jnp.maximum(runners, 1).astype(jnp.float32)
+        return {"tagged": share} | super().metrics(state)
+
+    def scene(self, state: TagState) -> Scene:
+        return super().scene(state).replace(teams=state.info["team"], team_names=_TEAMS)
+
+    def early_ending(self, params: TagParams) -> str | None:
+        return "a runner ends as soon as it is tagged"
+
+    def _planes(self, state: TagState) -> list[Array]:
+        return [
+            grid.occupancy(state.positions, team.astype(jnp.uint8), self.size)
+            for team in _teams(state)
+        ]
+
+
+def _teams(state: TagState) -> tuple[Array, Array]:
+    """bool [N] each: the chasers and the runners that are on the grid."""
+    return state.present & state.chasers, state.present & ~state.chasers

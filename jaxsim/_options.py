@@ -1,0 +1,31 @@
+"""A frozen dataclass of options, which are checked when it is made."""
+
+import dataclasses
+from typing import ClassVar, dataclass_transform
+
+from jaxsim._inputs import INT32_MAX, as_count, require_choice
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Options:
+    """A subclass's annotated attributes are its fields. Its two tables add to its parents'."""
+
+    choices: ClassVar[dict[str, tuple[str, ...]]] = {}  # the valid values of text options
+    limits: ClassVar[dict[str, tuple[int, int]]] = {}  # the lowest and highest values of numbers
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for table in ("choices", "limits"):
+            own = [vars(parent).get(table, {}) for parent in reversed(cls.__mro__)]
+            setattr(cls, table, {name: valid for part in own for name, valid in part.items()})
+        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+
+    def __post_init__(self) -> None:
+        """Check the options, and give each one spelling so that equal objects hash alike."""
+        options = vars(self)
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            if type(field.default) is int:
+                limits = self.limits.get(field.name, (min(field.default, 0), INT32_MAX))
+                options[field.name] = as_count(field.name, options[field.name], *limits)
+        for name, valid in self.choices.items():
+            require_choice(name, options[name], valid)

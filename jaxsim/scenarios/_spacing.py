@@ -1,0 +1,48 @@
+"""Random cells that keep their distance."""
+
+import functools
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsim._inputs import INT32_MAX
+from jaxsim.grid._random import Stream, distinct_ranks, seed_of
+from jaxsim.grid._stored import stored
+from jaxsim.scenarios._placement import as_positions
+
+_NEVER = INT32_MAX
+_REACH = 2
+
+
+def spaced_cells(key: Array, allowed: Array, count: int) -> tuple[Array, Array]:
+    """Cells [count, 2] of `allowed` [H, W] that share no neighbour, and which were found [count].
+
+    The result is that of visiting the cells in a random order and taking each one that is at least
+    three steps from those taken before. But a round takes, all at once, each cell whose turn comes
+    before that of every waiting cell near it, so the rounds are logarithmic in the map's size.
+    """
+    # Flat and with a gap between rows, the plane's shifts are slices that vectorize.
+    width = allowed.shape[1] + _REACH
+    allowed = jnp.pad(allowed, ((0, 0), (0, _REACH))).ravel()
+    span = range(-_REACH, _REACH + 1)
+    shifts = [(_REACH + r) * width + c for r in span for c in span if abs(r) + abs(c) <= _REACH]
+
+    def first_near(turns: Array) -> Array:
+        padded = stored(jnp.pad(turns, _REACH * width, constant_values=_NEVER))
+        return functools.reduce(jnp.minimum, [padded[at : at + len(turns)] for at in shifts])
+
+    def take_some(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        waiting, taken = carry
+        taken = jnp.where(waiting == first_near(waiting), jnp.minimum(waiting, taken), taken)
+        return jnp.where(first_near(taken) == _NEVER, waiting, _NEVER), taken
+
+    def unsettled(carry: tuple[Array, Array]) -> Array:
+        next_turn = carry[0].min()
+        return (next_turn < _NEVER) & ((carry[1] < next_turn).sum() < count)
+
+    turns = jnp.where(allowed, distinct_ranks(seed_of(key, Stream.SPACING), len(allowed)), _NEVER)
+    _, taken = lax.while_loop(unsettled, take_some, (turns, jnp.full_like(turns, _NEVER)))
+    # On a CPU, `top_k` sorts the whole plane unless it is given floats.
+    _, cells = lax.top_k(jnp.where(taken < _NEVER, -taken.astype(jnp.float32), -jnp.inf), count)
+    found = taken[cells] < _NEVER
+    return as_positions(jnp.where(found, cells, 0), width), found
