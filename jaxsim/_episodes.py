@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from jaxsim._rollout import Play, advance, begin
 from jaxsim.batch import Batch
+from jaxsim.env import Env
 from jaxsim.policy import Policy
+from jaxsim.scene import Scene
 
 _SECONDS_PER_PIECE = 0.1
 _MAX_STEPS_PER_PIECE = 256
@@ -25,7 +27,8 @@ class Episodes:
     metrics: dict[str, NDArray[Any]]  # [worlds] each
     returns: NDArray[np.float64]  # [worlds]: the mean over agents of the summed reward
     agent_steps: int  # of active agents only
-    seconds: float  # the reset and the steps
+    seconds: float  # the set-up and the steps
+    setup_seconds: float  # the reset and the policy's `init`, which may build distance tables
     compile_seconds: float
 
 
@@ -35,8 +38,12 @@ def play_episodes(
     policy: Policy,
     params: Any,
     on_progress: Callable[[int], None] = lambda steps: None,
+    on_scene: Callable[[Scene], None] | None = None,
 ) -> Episodes:
-    """Play until every world is done. `batch` must not reset by itself."""
+    """Play until every world is done. `batch` must not reset by itself.
+
+    `on_scene` is given each scene of world 0's episode. It changes no result, and is not timed.
+    """
     begin_key, steps_key = jax.random.split(key)
     started = time.perf_counter()
     begin_compiled = _begin.lower(begin_key, batch, policy, params).compile()
@@ -45,15 +52,22 @@ def play_episodes(
     compiled = time.perf_counter()
 
     tally = jax.block_until_ready(begin_compiled(begin_key, policy, params))
+    seconds = setup_seconds = time.perf_counter() - compiled
     step, length = 0, 1
-    while not np.asarray(tally.play.ts.done).all():
+    while True:
+        done = np.asarray(tally.play.ts.done)
+        if on_scene is not None:
+            on_scene(_first_scene(batch.env, tally.play.state))
+            on_scene = None if done[0] else on_scene
+        if done.all():
+            break
         piece_started = time.perf_counter()
         stop = min(step + length, int(params.max_steps))
         tally = jax.block_until_ready(piece_compiled(steps_key, policy, params, tally, step, stop))
         on_progress(step := stop)
-        if time.perf_counter() - piece_started < _SECONDS_PER_PIECE:
+        seconds += (piece_seconds := time.perf_counter() - piece_started)
+        if on_scene is None and piece_seconds < _SECONDS_PER_PIECE:
             length = min(2 * length, _MAX_STEPS_PER_PIECE)
-    seconds = time.perf_counter() - compiled
 
     state = tally.play.state
     return Episodes(
@@ -61,8 +75,20 @@ def play_episodes(
         returns=np.asarray(tally.paid, np.float64).sum(axis=1) / np.asarray(state.used).sum(axis=1),
         agent_steps=int(np.asarray(tally.acted).sum(dtype=np.int64)),
         seconds=seconds,
+        setup_seconds=setup_seconds,
         compile_seconds=compiled - started,
     )
+
+
+def _first_scene(env: Env[Any, Any], states: Any) -> Scene:
+    # World 0 lies on the first device, so the others need send nothing.
+    local = jax.tree.map(lambda leaf: leaf.addressable_data(0), states)
+    return cast("Scene", jax.device_get(_scene_of_first(env, local)))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _scene_of_first(env: Env[Any, Any], states: Any) -> Scene:
+    return env.scene(jax.tree.map(lambda leaf: leaf[0], states))
 
 
 class _Tally(NamedTuple):

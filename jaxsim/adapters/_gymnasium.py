@@ -4,7 +4,8 @@ from typing import Any
 
 import gymnasium
 
-from jaxsim.adapters._runner import Runner, require_no_rendering, row_of
+from jaxsim.adapters._rendering import render_metadata, render_world
+from jaxsim.adapters._runner import Runner, row_of
 from jaxsim.adapters._view import make_view, require_one_row
 from jaxsim.env import Env
 from jaxsim.params import Params
@@ -22,12 +23,11 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
         render_mode: str | None,
     ) -> None:
         require_one_row(control)
-        require_no_rendering(render_mode)
+        # Not shared by the class, since `SyncVectorEnv` writes into it.
+        self.metadata, self.render_mode = render_metadata(render_mode), render_mode
         view = make_view(env, params, control, policy)
         self._runner = Runner(view, 1, "off")
         self.observation_space, self.action_space = view.observation_space, view.action_space
-        # Not shared by the class, since `SyncVectorEnv` writes into it.
-        self.metadata = {"render_modes": []}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -43,8 +43,8 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
             step.info["metrics"] = step.metrics
         return step.obs, float(step.reward), step.terminated, step.truncated, step.info
 
-    def render(self) -> None:
-        """Nothing, as `render_mode=None` asks."""
+    def render(self) -> Any:
+        return render_world(self._runner, self.render_mode)
 
 
 def from_id(

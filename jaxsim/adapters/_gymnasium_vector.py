@@ -9,7 +9,8 @@ from gymnasium.vector.utils import batch_space
 
 from jaxsim._inputs import as_array, as_count, require_choice
 from jaxsim.adapters._each import require_common_ending, require_ended_together
-from jaxsim.adapters._runner import NotRunning, Runner, require_no_rendering, row_of
+from jaxsim.adapters._rendering import render_metadata, render_worlds
+from jaxsim.adapters._runner import NotRunning, Runner, row_of
 from jaxsim.adapters._view import make_view
 from jaxsim.env import Env
 from jaxsim.params import Params
@@ -34,11 +35,11 @@ class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         autoreset_mode: AutoresetMode | str,
         render_mode: str | None,
     ) -> None:
-        require_no_rendering(render_mode)
+        self.metadata, self.render_mode = render_metadata(render_mode), render_mode
         view = make_view(env, params, control, policy)
         require_common_ending(view)
         self.autoreset_mode = _as_mode(autoreset_mode)
-        self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
+        self.metadata["autoreset_mode"] = self.autoreset_mode
         num_worlds = as_count("num_envs", num_envs, 1)
         self._runner = Runner(view, num_worlds, _AUTORESET[self.autoreset_mode])
         self.num_envs = self._runner.num_rows
@@ -86,8 +87,13 @@ class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
                 infos["final_obs"][row] = row_of(step.final.obs, int(row))
         return step.obs, step.reward.astype(np.float64), step.terminated, step.truncated, infos
 
-    def render(self) -> None:
-        """Nothing, as `render_mode=None` asks."""
+    def render(self) -> tuple[Any, ...] | None:
+        """One frame for each row. The rows of one world share theirs."""
+        if self.render_mode is None:
+            return None
+        rows = self.num_envs // self._runner.num_worlds
+        frames = render_worlds(self._runner, self.render_mode)
+        return tuple(frame for frame in frames for _ in range(rows))
 
     def _worlds_of(self, rows: np.ndarray) -> np.ndarray:
         """bool [worlds], from a reset mask [rows]."""

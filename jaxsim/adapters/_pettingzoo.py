@@ -11,7 +11,8 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from jaxsim.adapters._agents import agent_names, require_actions_for
-from jaxsim.adapters._runner import Runner, require_no_rendering, row_of
+from jaxsim.adapters._rendering import render_metadata, render_world
+from jaxsim.adapters._runner import Runner, row_of
 from jaxsim.adapters._view import make_view
 from jaxsim.env import Env
 from jaxsim.params import Params
@@ -21,7 +22,7 @@ ByAgent = dict[str, Any]
 
 class PettingZooEnv(ParallelEnv):
     def __init__(self, env: Env[Any, Any], params: Params, render_mode: str | None) -> None:
-        require_no_rendering(render_mode)
+        self.metadata, self.render_mode = render_metadata(render_mode), render_mode
         self._runner = Runner(make_view(env, params, "each"), 1, "off")
         self._rng = np.random.default_rng()
         self._slots = {name: slot for slot, name in enumerate(agent_names(env))}
@@ -29,8 +30,7 @@ class PettingZooEnv(ParallelEnv):
         if params.scenarios is not None:
             usable &= np.asarray(params.scenarios.used).any(axis=0)
 
-        self.metadata = {"name": type(env).__name__, "render_modes": [], "is_parallelizable": True}
-        self.render_mode = render_mode
+        self.metadata |= {"name": type(env).__name__, "is_parallelizable": True}
         self.possible_agents = self._named(usable)
         self.agents: list[str] = []
         self.state_space = env.global_space
@@ -88,8 +88,8 @@ class PettingZooEnv(ParallelEnv):
         metrics = jax.device_get(_metrics(self._runner.view.env, self._runner.state))
         return {name: value.item() for name, value in metrics.items()}
 
-    def render(self) -> None:
-        """Nothing, as `render_mode=None` asks."""
+    def render(self) -> Any:
+        return render_world(self._runner, self.render_mode)
 
     def _named(self, mask: np.ndarray) -> list[str]:
         return [name for name, chosen in zip(self._slots, mask, strict=True) if chosen]

@@ -92,11 +92,6 @@ def row_of(tree: Any, row: int) -> Any:
     return jax.tree.map(pick, tree)
 
 
-def require_no_rendering(render_mode: str | None) -> None:
-    if render_mode is not None:
-        raise ValueError(f"render_mode must be None, got {render_mode!r}")
-
-
 @functools.partial(jax.jit, static_argnums=0)
 def _reset(
     batch: Batch[Any, Any], view: View, words: Array, worlds: World | None, mask: Array | None

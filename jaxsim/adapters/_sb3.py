@@ -7,7 +7,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from jaxsim._inputs import as_count
 from jaxsim.adapters._each import require_common_ending, require_ended_together
-from jaxsim.adapters._runner import Runner, require_no_rendering, row_of
+from jaxsim.adapters._rendering import render_metadata, render_worlds
+from jaxsim.adapters._runner import Runner, row_of
 from jaxsim.adapters._view import make_view
 from jaxsim.env import Env
 from jaxsim.params import Params
@@ -24,7 +25,7 @@ class Sb3VecEnv(VecEnv):
         policy: PolicyLike | str | None,
         render_mode: str | None,
     ) -> None:
-        require_no_rendering(render_mode)
+        metadata = render_metadata(render_mode)
         view = make_view(env, params, control, policy)
         require_common_ending(view)
         self._runner = Runner(view, as_count("num_envs", num_envs, 1), "same_step")
@@ -32,6 +33,7 @@ class Sb3VecEnv(VecEnv):
         self._actions: np.ndarray | None = None
         self.render_mode = render_mode  # the base class asks `get_attr` for it
         super().__init__(self._runner.num_rows, view.observation_space, view.action_space)
+        self.metadata = metadata
 
     def reset(self) -> Any:
         if self._seeds[0] is not None:
@@ -64,6 +66,15 @@ class Sb3VecEnv(VecEnv):
             if "success" in metrics:
                 infos[row]["is_success"] = metrics["success"]  # logged as the success rate
         return step.obs, step.reward, ended, infos
+
+    def get_images(self) -> list[np.ndarray]:
+        """One picture for each world, which `render` tiles."""
+        return render_worlds(self._runner, "rgb_array")
+
+    def render(self, mode: str | None = None) -> Any:
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n\n".join(render_worlds(self._runner, "ansi"))
+        return super().render(mode)
 
     def close(self) -> None:
         """There is no process or window to release."""

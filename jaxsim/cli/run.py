@@ -1,5 +1,6 @@
 """`jaxsim run`"""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,10 +12,12 @@ from typer import Argument, Option
 from jaxsim._episodes import play_episodes
 from jaxsim._inputs import OptionError
 from jaxsim.batch import Batch
+from jaxsim.cli._files import require_not_input
 from jaxsim.cli._options import load_policy, make_env
 from jaxsim.cli._output import JsonFlag, SeedFlag, plain_console, progress_bar
 from jaxsim.cli._runtime import devices_for
 from jaxsim.formats.config import Config, RunTable, load_config
+from jaxsim.render._recording import recording_to
 
 # With no number of worlds given: enough of them for this many agents, within a limit.
 _DEFAULT_AGENTS, _MOST_DEFAULT_WORLDS = 4096, 64
@@ -28,28 +31,35 @@ def command(
     agents: Annotated[int | None, Option(min=1, help="Agents in each world.")] = None,
     worlds: Annotated[int | None, Option(min=1, help="Worlds played side by side.")] = None,
     steps: Annotated[int | None, Option(min=1, help="The time limit of an episode.")] = None,
-    policy: Annotated[str | None, Option(help="A built-in policy or module:name.")] = None,
+    policy: Annotated[str | None, Option(help="Built in, a checkpoint or module:name.")] = None,
+    record: Annotated[Path | None, Option(help="Save world 0 here, for jaxsim view.")] = None,
     seed: SeedFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Play one episode in each world, and report the mean metrics and the speed."""
     file = Config() if config is None else load_config(config)
     table = file.table("run", RunTable)
-    id, task, params = make_env(
-        file, id=env, map=map, scen=scen, num_agents=agents, max_steps=steps or table.steps
-    )
     name = policy or table.policy
     try:
-        player = load_policy(name)
+        player = load_policy(name, folder=Path() if policy else file.path.parent)
     except OptionError as error:
         raise error if policy else file.error("run", "policy", str(error)) from None
+    id, task, params = make_env(
+        file, player, id=env, map=map, scen=scen, num_agents=agents, max_steps=steps or table.steps
+    )
     enough = min(max(_DEFAULT_AGENTS // task.num_agents, 1), _MOST_DEFAULT_WORLDS)
     worlds = worlds or table.worlds or enough
     devices = devices_for(worlds)
     batch = Batch(task, worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
     seed = table.seed if seed is None else seed
 
-    with progress_bar() as bar:
+    recorder: Any = contextlib.nullcontext()
+    if record is not None:
+        named = file.env_options()
+        require_not_input(record, config, map, scen, named.get("map"), named.get("scen"))
+        recorder = recording_to(record, task, params, title=f"{id}, policy {name}, seed {seed}")
+
+    with recorder as on_scene, progress_bar() as bar:
         row = bar.add_task("Compiling", total=int(params.max_steps))
         episodes = play_episodes(
             jax.random.key(seed),
@@ -57,7 +67,9 @@ def command(
             player,
             params,
             lambda step: bar.update(row, completed=step, description="Stepping"),
+            on_scene,
         )
+    stepping_seconds = episodes.seconds - episodes.setup_seconds
 
     report = {
         "env": id,
@@ -70,7 +82,8 @@ def command(
         "devices": len(devices),
         "metrics": {name: float(each.mean(dtype=float)) for name, each in episodes.metrics.items()},
         "mean_return": float(episodes.returns.mean()),
-        "agent_steps_per_second": episodes.agent_steps / episodes.seconds,
+        "agent_steps_per_second": episodes.agent_steps / stepping_seconds,
+        "setup_seconds": episodes.setup_seconds,
         "compile_seconds": episodes.compile_seconds,
     }
     if as_json:
@@ -92,5 +105,6 @@ def _print_table(report: dict[str, Any]) -> None:
         table.add_row(name, f"{value:,.3f}".rstrip("0").rstrip("."))
     table.add_section()
     table.add_row("agent-steps/s", f"{report['agent_steps_per_second']:,.0f}")
+    table.add_row("set-up seconds", f"{report['setup_seconds']:.2f}")
     table.add_row("compile seconds", f"{report['compile_seconds']:.1f}")
     console.print(table)

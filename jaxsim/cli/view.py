@@ -1,0 +1,52 @@
+"""`jaxsim view`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jaxsim.cli._files import require_not_input
+from jaxsim.formats._text import FileError
+from jaxsim.formats.movingai import load_map, load_scenario
+from jaxsim.formats.plan import load_plan
+from jaxsim.formats.recording import ForeignFileError, is_recording
+from jaxsim.render import Recording
+
+
+def command(
+    source: Annotated[Path, Argument(help="A recording from jaxsim run --record, or a plan.")],
+    out: Annotated[Path, Option(help="An .html, .gif or .png file.")],
+    map: Annotated[Path | None, Option(help="The MovingAI .map file of a plan.")] = None,
+    scen: Annotated[Path | None, Option(help="The .scen file with a plan's goals.")] = None,
+    step: Annotated[int | None, Option(help="The PNG's step; -1 is the last. [default: 0]")] = None,
+    heat_map: Annotated[
+        bool, Option("--heat-map", help="Make the PNG a map of traffic and blocked moves.")
+    ] = False,
+    cell_size: Annotated[int | None, Option(help="A cell's side, in pixels.")] = None,
+    fps: Annotated[float | None, Option(help="Steps per second. [default: 10]")] = None,
+    title: Annotated[str | None, Option(help="The heading of the page.")] = None,
+) -> None:
+    """Make a replay page, a GIF, a picture or a heat map from a recording or a plan."""
+    require_not_input(out, source, map, scen)
+    if (map or scen) and is_recording(source):
+        raise FileError(source, None, "a recording holds its own map: leave out --map and --scen")
+    recording = _load_recording(source) if map is None else _load_plan(source, map, scen)
+    if title is not None:
+        recording.title = title
+    recording.export(out, step=step, heat_map=heat_map, cell_size=cell_size, fps=fps)
+
+
+def _load_recording(source: Path) -> Recording:
+    try:
+        return Recording.load(source)
+    except ForeignFileError as error:
+        raise ValueError(f"{error}. If it is a plan, give its map with --map") from None
+
+
+def _load_plan(source: Path, map: Path, scen: Path | None) -> Recording:
+    positions = load_plan(source)
+    world = load_map(map) if scen is None else load_scenario(map, scen, positions.shape[1])
+    try:
+        return Recording.from_plan(world, positions, title=f"{source.name} on {map.name}")
+    except ValueError as error:
+        raise FileError(source, None, str(error)) from None

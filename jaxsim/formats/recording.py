@@ -1,0 +1,177 @@
+"""The bytes of a recording, as docs/viewing.md describes them. The replay page reads them too."""
+
+import gzip
+import math
+import re
+import zlib
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsim._limits import MAX_AGENTS, MAX_SIDE, MAX_VIEW_RADIUS
+from jaxsim.formats._text import FileError, FilePath
+
+VERSION = 1
+MAX_BYTES = 2**31  # of a recording's arrays, in memory
+_MAX_HEADER_BYTES = 2**20
+_MAGIC = b"jaxsim recording "
+
+# Each array's dtype and the axes of one frame. The first four are in every recording.
+ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
+    "walls": ("|b1", ("H", "W")),
+    "positions": ("<i2", ("N", 2)),
+    "present": ("|b1", ("N",)),
+    "outcome": ("|i1", ("N",)),
+    "goals": ("<i2", ("N", 2)),
+    "labels": ("<f4", ("N",)),
+    "teams": ("|i1", ("N",)),
+    "items": ("<i2", ("K", 2)),
+    "item_kinds": ("|i1", ("K",)),
+    "item_labels": ("<f4", ("K",)),
+}
+_AXIS_LIMITS = {"H": (1, MAX_SIDE), "W": (1, MAX_SIDE), "N": (1, MAX_AGENTS), "K": (0, MAX_AGENTS)}
+
+# Each array leads with the frames, or with 1 if it never changes. `positions` has every frame.
+Arrays = dict[str, NDArray[Any]]
+
+
+class ForeignFileError(FileError):
+    """A file of some other format."""
+
+
+class Caption(msgspec.Struct, frozen=True):
+    """What a recording holds beside its arrays."""
+
+    title: str
+    view_radius: Annotated[int, msgspec.Meta(ge=0, le=MAX_VIEW_RADIUS)]
+    team_names: tuple[str, ...]
+    item_names: tuple[str, ...]
+
+
+class _Entry(msgspec.Struct):
+    dtype: str
+    shape: tuple[Annotated[int, msgspec.Meta(ge=0, le=MAX_BYTES)], ...]
+
+
+class _Header(Caption, frozen=True):
+    arrays: dict[str, _Entry]
+
+
+def require_room(num_bytes: int) -> None:
+    if num_bytes > MAX_BYTES:
+        raise ValueError(
+            f"the recording would take {num_bytes / 2**30:,.2f} GiB of memory, and the limit is "
+            f"{MAX_BYTES / 2**30:g} GiB: record fewer steps or agents"
+        )
+
+
+def require_shapes(shapes: dict[str, tuple[int, ...]]) -> None:
+    """Check that the arrays, each with its leading axis, describe one world."""
+    needed = list(ARRAYS)[:4]
+    if shapes.keys() & {"items", "item_kinds", "item_labels"}:
+        needed += ["items", "item_kinds"]
+    if missing := [name for name in needed if name not in shapes]:
+        raise ValueError(f"it has no {missing[0]}")
+    lengths: dict[str | int, int] = {2: 2}
+    for name in filter(shapes.__contains__, ARRAYS):
+        axes, frame = ARRAYS[name][1], shapes[name][1:]
+        if len(frame) != len(axes) or frame != tuple(map(lengths.setdefault, axes, frame)):
+            wanted = ", ".join(str(lengths.get(axis, axis)) for axis in axes)
+            raise ValueError(f"{name} must have shape [{wanted}] in each frame, got {list(frame)}")
+    for axis, (low, high) in _AXIS_LIMITS.items():
+        if not low <= lengths.get(axis, low) <= high:
+            raise ValueError(f"{axis} must be from {low} to {high:,}, got {lengths[axis]:,}")
+    frames = shapes["positions"][0]
+    for name, shape in shapes.items():
+        if shape[0] not in (1, frames) or not frames:
+            raise ValueError(f"{name} has {shape[0]:,} frames, and positions has {frames:,}")
+    require_room(sum(math.prod(s) * np.dtype(ARRAYS[n][0]).itemsize for n, s in shapes.items()))
+
+
+def encode(caption: Caption, arrays: Arrays) -> Iterator[bytes]:
+    """The pieces of a file. All but the first are one gzip stream."""
+    entries = {name: _Entry(array.dtype.str, array.shape) for name, array in arrays.items()}
+    header = msgspec.json.encode(_Header(**msgspec.structs.asdict(caption), arrays=entries))
+    if len(header) >= _MAX_HEADER_BYTES:
+        raise ValueError("a recording's title and names must take less than 1 MiB")
+    yield b"%s%d\n" % (_MAGIC, VERSION)
+    # The differences are zeros with a little noise, where a search for longer matches only costs.
+    packer = zlib.compressobj(wbits=31, strategy=zlib.Z_RLE)
+    yield packer.compress(header + b"\n")
+    for array in arrays.values():
+        before: Any = 0
+        for frame in array:
+            planes = frame.ravel().view(np.uint8).reshape(-1, array.itemsize).T
+            yield packer.compress((planes - before).tobytes())
+            before = planes
+    yield packer.flush()
+
+
+def is_recording(path: FilePath) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return file.read(len(_MAGIC)) == _MAGIC
+    except OSError as error:
+        raise FileError(path, None, f"cannot be read: {error.strerror}") from error
+
+
+def read_recording(path: FilePath) -> tuple[Caption, Arrays]:
+    """The contents of a file, whose shapes are checked but not its values."""
+    try:
+        with open(path, "rb") as file:
+            _require_version(path, file.readline(64))
+            return _decode(gzip.GzipFile(fileobj=file))
+    except FileError:
+        raise
+    except EOFError:
+        raise FileError(path, None, "the recording is cut short") from None
+    except (gzip.BadGzipFile, zlib.error, msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise FileError(path, None, f"the recording is damaged: {error}") from None
+    except OSError as error:
+        raise FileError(path, None, f"cannot be read: {error.strerror}") from error
+
+
+def _require_version(path: FilePath, line: bytes) -> None:
+    if not line:
+        raise FileError(path, None, "the file is empty")
+    if not line.endswith(b"\n") and (b"%s%d" % (_MAGIC, VERSION)).startswith(line):
+        raise EOFError
+    if not line.startswith(_MAGIC):
+        raise ForeignFileError(path, None, "this is not a jaxsim recording")
+    if not (found := re.fullmatch(rb"(\d+)\n", line.removeprefix(_MAGIC))):
+        raise ValueError(f"its first line is {line!r}")
+    if int(found[1]) != VERSION:
+        cause = (
+            f"the recording has version {int(found[1])}, and this jaxsim reads version {VERSION}"
+        )
+        raise FileError(path, None, cause)
+
+
+def _decode(stream: gzip.GzipFile) -> tuple[Caption, Arrays]:
+    if not (line := stream.readline(_MAX_HEADER_BYTES)):
+        raise EOFError
+    header = msgspec.json.decode(line, type=_Header)
+    for name, entry in header.arrays.items():
+        if name not in ARRAYS or entry.dtype != ARRAYS[name][0]:
+            raise ValueError(f"it has an unknown array, {name!r:.40} of {entry.dtype!r:.40}")
+    require_shapes({name: entry.shape for name, entry in header.arrays.items()})
+    arrays = {name: _read_array(stream, entry) for name, entry in header.arrays.items()}
+    # Reading past the last array is also what makes gzip compare its checksum.
+    if stream.read(1):
+        raise ValueError("it goes on after its last array")
+    return Caption(*msgspec.structs.astuple(header)[:-1]), arrays
+
+
+def _read_array(stream: gzip.GzipFile, entry: _Entry) -> NDArray[Any]:
+    width, count = np.dtype(entry.dtype).itemsize, math.prod(entry.shape[1:])
+    frames = np.empty((entry.shape[0], count, width), np.uint8)
+    planes = np.zeros((width, count), np.uint8)
+    for frame in frames:
+        if len(data := stream.read(planes.size)) < planes.size:
+            raise EOFError
+        planes += np.frombuffer(data, np.uint8).reshape(planes.shape)
+        frame[...] = planes.T
+    return (frames != 0 if entry.dtype == "|b1" else frames.view(entry.dtype)).reshape(entry.shape)

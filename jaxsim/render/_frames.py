@@ -1,0 +1,152 @@
+"""Scenes as checked NumPy arrays, in the dtypes of a recording."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsim._inputs import as_array, as_count, as_integers, require_integers
+from jaxsim._limits import MAX_VIEW_RADIUS
+from jaxsim.formats.recording import ARRAYS, Arrays, Caption, require_room, require_shapes
+from jaxsim.grid import Outcome
+from jaxsim.scene import Scene
+
+_MAX_KIND = np.iinfo(np.int8).max
+
+
+def is_blocked(outcome: NDArray[np.int8]) -> NDArray[np.bool_]:
+    return outcome >= Outcome.BOUNDARY
+
+
+def frame_of(arrays: Arrays, step: int) -> Arrays:
+    """The arrays at one step, with no leading axis."""
+    return {name: array[step if len(array) > 1 else 0] for name, array in arrays.items()}
+
+
+def each_frame(arrays: Arrays) -> Iterator[Arrays]:
+    return (frame_of(arrays, step) for step in range(len(arrays["positions"])))
+
+
+def one_frame(scene: Scene) -> Arrays:
+    return frame_of(cropped(*arrays_of(scene, stacked=False)), 0)
+
+
+def arrays_of(scene: Scene, stacked: bool) -> tuple[Arrays, NDArray[np.int32]]:
+    """The arrays of a scene, or of one that leads with the steps, and its size [2]."""
+    if not isinstance(scene, Scene):
+        raise ValueError(f"expected a Scene, as env.scene(state) gives, got {type(scene).__name__}")
+    given = {name: getattr(scene, name) for name in ARRAYS}
+    arrays = {name: as_array(name, value) for name, value in given.items() if value is not None}
+    if not stacked:
+        if np.ndim(scene.walls) == 3:
+            pick = "jax.tree.map(lambda x: x[0], scene)"
+            raise ValueError(f"expected the scene of one world: pick it with {pick}")
+        arrays = {name: array[None] for name, array in arrays.items()}
+    if "items" in arrays and "item_kinds" not in arrays:
+        arrays["item_kinds"] = np.zeros(arrays["items"].shape[:2], np.int8)
+    try:
+        return checked(arrays), as_integers("size", scene.size).reshape(-1, 2).max(axis=0)
+    except ValueError as error:
+        raise ValueError(f"cannot draw the scene: {error}") from None
+
+
+def caption_of(scene: Scene, title: str) -> Caption:
+    teams, items = (tuple(map(as_text, names)) for names in (scene.team_names, scene.item_names))
+    radius = as_count("view_radius", scene.view_radius, 0, MAX_VIEW_RADIUS)
+    return Caption(as_text(title), radius, teams, items)
+
+
+def as_text(name: object) -> str:
+    """A file's name can hold bytes that are no characters, and those cannot be written."""
+    return str(name).encode(errors="replace").decode()
+
+
+def cropped(arrays: Arrays, size: NDArray[np.int32]) -> Arrays:
+    """Without the padding of the map."""
+    if tuple(size) == arrays["walls"].shape[1:]:
+        return arrays
+    return checked(arrays | {"walls": arrays["walls"][:, : size[0], : size[1]]})
+
+
+def checked(arrays: Arrays) -> Arrays:
+    """Copies of `arrays` in which every value can be drawn. What is hidden is put in range."""
+    require_shapes({name: array.shape for name, array in arrays.items()})
+    corner = np.array(arrays["walls"].shape[1:]) - 1
+    present = arrays["present"].astype(bool)
+    kinds = arrays.get("item_kinds", np.zeros(0))
+    ranges = {
+        "positions": (0, corner, present),
+        "goals": (0, corner, present),
+        "items": (0, corner, kinds >= 0),
+        "outcome": (0, len(Outcome) - 1, present),
+        "teams": (0, _MAX_KIND, present),
+        "item_kinds": (-1, _MAX_KIND, kinds >= 0),
+    }
+    return {
+        name: _in_range(name, array, *ranges[name])
+        if name in ranges
+        else array.astype(ARRAYS[name][0])
+        for name, array in arrays.items()
+    }
+
+
+def _in_range(name: str, array: NDArray[Any], low: int, high: Any, shown: Any) -> NDArray[Any]:
+    require_integers(name, array)
+    dtype, are_cells = np.dtype(ARRAYS[name][0]), array.ndim == 3
+    highest = (
+        [array[..., axis].max(initial=0) for axis in (0, 1)] if are_cells else array.max(initial=0)
+    )
+    if array.min(initial=0) >= low and np.all(highest <= np.asarray(high)):
+        return array.astype(dtype)
+    wrong = (array < low) | (array > high)
+    wrong = (wrong.any(axis=-1) if are_cells else wrong) & shown
+    if wrong.any():
+        step, index = np.unravel_index(wrong.argmax(), wrong.shape)
+        value = array[min(step, len(array) - 1), index]
+        where = f"at step {step}, " * (len(wrong) > 1) + f"{name}[{index}]"
+        if are_cells:
+            sides = f"{high[0] + 1} high and {high[1] + 1} wide"
+            raise ValueError(f"{where} is {tuple(value.tolist())}, off the map, which is {sides}")
+        raise ValueError(f"{where} is {value}, and must be from {low} to {high}")
+    return np.asarray(np.clip(array, np.asarray(low), np.asarray(high)), dtype)
+
+
+def without_repeats(arrays: Arrays) -> Arrays:
+    """One frame of each array that never changes."""
+    return {
+        name: array[:1].copy() if name != "positions" and (array == array[:1]).all() else array
+        for name, array in arrays.items()
+    }
+
+
+class Reel:
+    """Scenes gathered one by one. An array is kept again only once it has changed."""
+
+    def __init__(self) -> None:
+        self._first: Scene | None = None
+        self._frames: dict[str, list[NDArray[Any]]] = {}
+        self._size = np.zeros(2, np.int32)
+
+    def add(self, scene: Scene) -> None:
+        arrays, size = arrays_of(scene, stacked=False)
+        self._size = np.maximum(self._size, size)
+        if self._first is None:
+            self._first, self._frames = scene, {name: [array] for name, array in arrays.items()}
+            return
+        step = len(self._frames["positions"])
+        for name in ARRAYS:
+            old, new = self._frames.get(name, [None])[0], arrays.get(name)
+            if getattr(old, "shape", None) != getattr(new, "shape", None):
+                raise ValueError(f"{name} has another shape in scene {step} than in scene 0")
+        for name, array in arrays.items():
+            kept = self._frames[name]
+            if len(kept) > 1 or name == "positions" or not np.array_equal(kept[0], array):
+                kept += [kept[0]] * (step - len(kept)) + [array]
+        require_room(sum(len(kept) * kept[0].nbytes for kept in self._frames.values()))
+
+    def finish(self, title: str) -> tuple[Caption, Arrays]:
+        if self._first is None:
+            raise ValueError("a recording needs at least one scene")
+        joined = {name: np.concatenate(kept) for name, kept in self._frames.items()}
+        return caption_of(self._first, title), cropped(joined, self._size)

@@ -1,0 +1,42 @@
+"""One HTML file that holds a recording and the program that plays it."""
+
+import base64
+import html
+import json
+import string
+from importlib import resources
+
+from jaxsim.formats.recording import Arrays, Caption, encode
+from jaxsim.render import _style
+
+MAX_PAGE_BYTES = 2**28  # of the arrays, which the browser unpacks whole
+_SCRIPTS = ("recording.js", "sprites.js", "board.js", "panel.js", "player.js")
+
+
+def page(caption: Caption, arrays: Arrays, fps: float) -> str:
+    if (size := sum(array.nbytes for array in arrays.values())) > MAX_PAGE_BYTES:
+        raise ValueError(
+            f"the recording takes {size / 2**20:,.0f} MiB of memory, and a page holds at most "
+            f"{MAX_PAGE_BYTES // 2**20} MiB: record fewer steps, or make a GIF or a heat map"
+        )
+    _, *stream = encode(caption, arrays)
+    style = {name: value for name, value in vars(_style).items() if name[0].isupper()}
+    return string.Template(_source("index.html")).substitute(
+        title=html.escape(caption.title),
+        css=_source("page.css"),
+        settings=json.dumps({"style": style, "fps": fps}),
+        recording=base64.b64encode(b"".join(stream)).decode(),
+        script="\n".join(map(_source, _SCRIPTS)),
+    )
+
+
+def inline_frame(document: str) -> str:
+    """For a notebook, whose own styles, scripts and keys must stay apart from the page's."""
+    return (
+        f'<iframe title="jaxsim replay" sandbox="allow-scripts" srcdoc="{html.escape(document)}" '
+        'style="width: 100%; height: 600px; border: 0"></iframe>'
+    )
+
+
+def _source(name: str) -> str:
+    return (resources.files("jaxsim.render") / "page" / name).read_text(encoding="utf-8")

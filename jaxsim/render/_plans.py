@@ -1,0 +1,71 @@
+"""A plan as the scenes that following it would give."""
+
+from typing import Any
+
+import numpy as np
+
+from jaxsim._inputs import as_integers
+from jaxsim.grid import Outcome
+from jaxsim.scenarios import Scenario
+from jaxsim.scenarios._scenario import as_walls
+from jaxsim.scene import Scene
+
+
+def plan_scenes(world: Any, plan: Any) -> Scene:
+    """A scene that leads with the steps. `world` is a `Scenario`, or walls [H, W]."""
+    if np.ndim(solved := getattr(plan, "solved", True)) == 0 and not solved:
+        raise ValueError("the plan is unsolved, so there is nothing to show")
+    positions = as_integers("a plan's positions", getattr(plan, "positions", plan))
+    if positions.ndim != 3 or positions.shape[2] != 2 or not positions.size:
+        raise ValueError(f"a plan's positions must have shape [T + 1, N, 2], got {positions.shape}")
+    goals = positions[-1]
+    if isinstance(world, Scenario):
+        positions, goals = _agents_of(world, positions)
+        height, width = np.asarray(world.size)
+        world = np.asarray(world.walls)[:height, :width]
+    walls = as_walls(world)
+    _require_on_map(positions, *walls.shape)
+
+    moved = (np.diff(positions, axis=0, prepend=positions[:1]) != 0).any(axis=-1)
+    arrays: dict[str, Any] = {
+        "walls": walls[None],
+        "size": walls.shape,
+        "positions": positions,
+        "present": np.ones_like(moved[:1]),
+        "outcome": np.where(moved, np.int8(Outcome.MOVED), np.int8(Outcome.WAITED)),
+        "goals": goals[None],
+    }
+    return Scene(**arrays, view_radius=0)
+
+
+def _agents_of(scenario: Scenario, positions: Any) -> tuple[Any, Any]:
+    """The positions and goals of the slots that `scenario` uses."""
+    if scenario.walls.ndim != 2 or scenario.goals is None:
+        raise ValueError("a plan is shown on one scenario, with goals")
+    used = np.asarray(scenario.used)
+    starts = np.asarray(scenario.starts)[used]
+    positions = positions[:, used] if positions.shape[1] == len(used) else positions
+    if positions.shape[1] != len(starts):
+        raise ValueError(f"the plan has {positions.shape[1]} agents and the scenario {len(starts)}")
+    if (elsewhere := (positions[0] != starts).any(axis=1)).any():
+        agent = elsewhere.argmax()
+        raise ValueError(
+            f"the plan is for another scenario: agent {agent} starts on "
+            f"{_describe(positions[0, agent])}, not on {_describe(starts[agent])}"
+        )
+    return positions, np.asarray(scenario.goals)[used]
+
+
+def _require_on_map(positions: Any, height: int, width: int) -> None:
+    """Other faults are let through: seeing them is a reason to view a plan."""
+    outside = ((positions < 0) | (positions >= (height, width))).any(axis=-1)
+    if outside.any():
+        time, agent = np.argwhere(outside)[0]
+        raise ValueError(
+            f"at time {time}, agent {agent} is on {_describe(positions[time, agent])}, "
+            f"off the map, which is {height} high and {width} wide"
+        )
+
+
+def _describe(cell: Any) -> str:
+    return f"({cell[0]}, {cell[1]}) (x={cell[1]}, y={cell[0]})"

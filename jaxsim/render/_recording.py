@@ -1,0 +1,143 @@
+"""The scenes of an episode, which can be saved and shown without the task's code."""
+
+import contextlib
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+from jax import Array
+
+from jaxsim._episodes import play_episodes
+from jaxsim._rollout import resolve_policy
+from jaxsim.batch import Batch
+from jaxsim.env import Env
+from jaxsim.formats._atomic import write_atomically
+from jaxsim.formats._text import FileError, FilePath
+from jaxsim.formats.recording import Arrays, Caption, encode, read_recording, require_room
+from jaxsim.params import Params
+from jaxsim.policy import PolicyLike
+from jaxsim.render import _frames
+from jaxsim.render._export import FPS, export, require_recording_path
+from jaxsim.render._page import inline_frame, page
+from jaxsim.render._plans import plan_scenes
+from jaxsim.scene import Scene
+
+_POSITION_BYTES = 4
+
+
+class Recording:
+    """One world's scenes, a step apart. In a notebook it shows as the replay page."""
+
+    _caption: Caption
+    _arrays: Arrays
+
+    def __init__(self, scenes: Scene | Iterable[Scene], *, title: str = "") -> None:
+        """From scenes in order, or from one scene whose arrays lead with the steps."""
+        if isinstance(scenes, Scene) and np.ndim(scenes.walls) > 2:
+            arrays = _frames.cropped(*_frames.arrays_of(scenes, stacked=True))
+            self._hold(_frames.caption_of(scenes, title), _frames.without_repeats(arrays))
+        else:
+            reel = _frames.Reel()
+            for scene in [scenes] if isinstance(scenes, Scene) else scenes:
+                reel.add(scene)
+            self._hold(*reel.finish(title))
+
+    @classmethod
+    def from_plan(cls, world: Any, plan: Any, *, title: str = "") -> "Recording":
+        """A `Plan` or positions [T + 1, N, 2], on a `Scenario` or on walls [H, W]."""
+        return cls(plan_scenes(world, plan), title=title)
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Recording":
+        caption, arrays = read_recording(path)
+        try:
+            return cls._of(caption, _frames.checked(arrays))
+        except ValueError as error:
+            raise FileError(path, None, f"the recording is damaged: {error}") from None
+
+    def save(self, path: FilePath) -> None:
+        """Write the recording, for `load` and `jaxsim view`."""
+        require_recording_path(path)
+        with write_atomically(path) as file:
+            file.writelines(encode(self._caption, self._arrays))
+
+    def export(
+        self,
+        path: FilePath,
+        *,
+        step: int | None = None,
+        heat_map: bool = False,
+        cell_size: int | None = None,
+        fps: float | None = None,
+    ) -> None:
+        """Write an .html page, a .gif, or a .png of one `step` or of the `heat_map`."""
+        export(self._caption, self._arrays, path, step, heat_map, cell_size, fps)
+
+    @property
+    def title(self) -> str:
+        return self._caption.title
+
+    @title.setter
+    def title(self, title: str) -> None:
+        self._caption = msgspec.structs.replace(self._caption, title=_frames.as_text(title))
+
+    def __len__(self) -> int:
+        """The number of scenes, which is one more than the number of steps."""
+        return len(self._arrays["positions"])
+
+    def __getitem__(self, step: int) -> Scene:
+        """The scene after `step` steps, in read-only NumPy arrays."""
+        if not -len(self) <= operator.index(step) < len(self):
+            raise IndexError(f"no scene {step} in a recording of {len(self)}")
+        frame: dict[str, Any] = _frames.frame_of(self._arrays, step)
+        frame["size"] = np.array(frame["walls"].shape, np.int32)
+        names = {name: getattr(self._caption, name) for name in ("team_names", "item_names")}
+        return Scene(**frame, **names, view_radius=self._caption.view_radius)
+
+    def __repr__(self) -> str:
+        frames, agents, _ = self._arrays["positions"].shape
+        return f"<Recording {self.title!r}: {agents:,} agents, {frames - 1:,} steps>"
+
+    def _repr_html_(self) -> str:
+        return inline_frame(page(self._caption, self._arrays, FPS))
+
+    @classmethod
+    def _of(cls, caption: Caption, arrays: Arrays) -> "Recording":
+        recording = cls.__new__(cls)
+        recording._hold(caption, arrays)
+        return recording
+
+    def _hold(self, caption: Caption, arrays: Arrays) -> None:
+        for array in arrays.values():
+            array.flags.writeable = False
+        self._caption, self._arrays = caption, arrays
+
+
+def record(
+    key: Array, env: Env[Any, Any], policy: PolicyLike | str, params: Params, *, title: str = ""
+) -> Recording:
+    """Play one episode. `policy` is a `Policy`, a plain `f(key, obs)` or a built-in name."""
+    reel = _reel_for(env, params)
+    batch = Batch(env, 1, autoreset="off")
+    play_episodes(key, batch, resolve_policy(policy), params, on_scene=reel.add)
+    return Recording._of(*reel.finish(title or type(env).__name__))
+
+
+@contextlib.contextmanager
+def recording_to(
+    path: FilePath, env: Env[Any, Any], params: Params, title: str
+) -> Iterator[Callable[[Scene], None]]:
+    """A function that takes scenes for `path`. What would stop the writing is reported first."""
+    require_recording_path(path)
+    reel = _reel_for(env, params)
+    with write_atomically(path) as file:
+        yield reel.add
+        file.writelines(encode(*reel.finish(title)))
+
+
+def _reel_for(env: Env[Any, Any], params: Params) -> _frames.Reel:
+    """An empty reel, unless an episode of full length plainly cannot fit on it."""
+    require_room((int(np.asarray(params.max_steps)) + 1) * env.num_agents * _POSITION_BYTES)
+    return _frames.Reel()

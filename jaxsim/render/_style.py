@@ -1,0 +1,22 @@
+"""The colours and shapes that pictures and the replay page share."""
+
+FLOOR, GRID, WALL, INK, WHITE = "#fcfcfa", "#ebecee", "#b3bac5", "#14171c", "#ffffff"
+
+# Six of Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+AGENT_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")
+
+# For each kind of item: its colour, its label's colour, and its corners in a cell of side 1.
+_CROSS = (0.27, 0.03, 0.73, 0.03, 0.73, 0.27, 0.97, 0.27, 0.97, 0.73, 0.73, 0.73)
+ITEMS = (
+    ("#f0e442", INK, (0.5, 0.01, 0.99, 0.5, 0.5, 0.99, 0.01, 0.5)),
+    ("#4a5363", WHITE, (0.08, 0.08, 0.92, 0.08, 0.92, 0.92, 0.08, 0.92)),
+    ("#882255", WHITE, (*_CROSS, *(1 - each for each in _CROSS))),
+    ("#332288", WHITE, (0.02, 0.1, 0.98, 0.1, 0.5, 0.98)),
+)
+
+# From few to many. Each gets steadily darker, so it reads without colour too.
+TRAFFIC_RAMP = ("#e9f6d9", "#8fd1c0", "#2f9bc1", "#23519f", "#0b1c4f")
+BLOCKED_RAMP = ("#fff2b8", "#fdbe57", "#ee7024", "#b02c12", "#4d0d12")
+
+# Below these sides, in pixels, a cell is one plain colour, or has no label or grid line.
+LEAST_FOR_SHAPES, LEAST_FOR_DETAIL = 4, 12

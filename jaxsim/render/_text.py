@@ -1,0 +1,37 @@
+"""A world as lines of text."""
+
+import numpy as np
+
+from jaxsim.render._frames import is_blocked, one_frame
+from jaxsim.render._image import topmost
+from jaxsim.scene import Scene
+
+_ITEMS = np.frombuffer(b"*=%^", np.uint8)
+
+
+def to_text(scene: Scene) -> str:
+    """Two ASCII characters for each cell: what is there, then a mark or a label of one digit."""
+    frame = one_frame(scene)
+    positions, present, (height, width) = frame["positions"], frame["present"], frame["walls"].shape
+    things = np.where(frame["walls"].ravel(), np.uint8(ord("#")), np.uint8(ord(".")))
+    marks = np.full_like(things, ord(" "))
+    letters = frame.get("teams", np.arange(len(positions))) % 26
+
+    def digits(name: str, who: np.ndarray) -> np.ndarray:
+        labels = frame[name][who] if name in frame else np.full(len(who), -1)
+        return np.where(np.isin(labels, range(10)), ord("0") + labels, ord(" "))
+
+    if "goals" in frame:
+        cells, who, _ = topmost(frame["goals"], present, width)
+        things[cells] = ord("a") + letters[who]
+    if "items" in frame:
+        cells, who, _ = topmost(frame["items"], frame["item_kinds"] >= 0, width)
+        things[cells] = _ITEMS[frame["item_kinds"][who] % len(_ITEMS)]
+        marks[cells] = digits("item_labels", who)
+    cells, who, counts = topmost(positions, present, width)
+    things[cells] = ord("A") + letters[who]
+    marks[cells] = np.where(counts > 1, ord("+"), digits("labels", who))
+    marks[topmost(positions, present & is_blocked(frame["outcome"]), width)[0]] = ord("!")
+
+    lines = np.stack([things, marks], axis=1).reshape(height, -1)
+    return "\n".join(line.tobytes().decode().rstrip() for line in lines)

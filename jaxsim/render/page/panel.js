@@ -1,0 +1,104 @@
+// The words beside the board. Users' names go in only as text, never as markup.
+
+const WINDOW_PIXELS = 352;
+
+const byId = (id) => document.getElementById(id);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+class Panel {
+  constructor(recording) {
+    this.recording = recording;
+    this.showLegend();
+    const cells = 2 * recording.viewRadius + 1;
+    this.window = new Board(byId("window"), recording);
+    this.window.outside = WALL;
+    this.window.scale = clamp(Math.floor(WINDOW_PIXELS / cells), 1, MAX_SCALE);
+    this.window.resize(cells * this.window.scale, cells * this.window.scale);
+    byId("surroundings").lastChild.textContent = `Its window, ${cells} × ${cells}`;
+    byId("agent").max = recording.agents - 1;
+  }
+
+  showLegend() {
+    const { teamNames, itemNames } = this.recording;
+    const { goals, teams } = this.recording.frame(0);
+    const kinds = new Set(this.recording.arrays.find(({ name }) => name === "item_kinds")?.values);
+    const teamEntries = teamNames.map((name, team) => [name, ["agent", team % COLOURS.length]]);
+    const entries = [
+      ...(teams && teamNames.length ? teamEntries : [["agent", ["agent", 0]]]),
+      ["blocked", ["blocked", 0]],
+      ...(goals ? [["goal", ["goal", 0]], ["arrived", ["arrived", 0], ["agent", 0]]] : []),
+      ...[...kinds].filter((kind) => kind >= 0).map((kind) => [itemNames[kind] ?? "item", ["item", kind]]),
+      ["wall", ["wall"]],
+    ];
+    byId("legend").append(
+      ...entries.map(([name, ...shapes]) => element("li", drawShapes(40, ...shapes), name)),
+    );
+    byId("goals-option").hidden = !goals;
+  }
+
+  /** Show the key of a kind of heat, and give the pixel for each cell. */
+  showHeat(kind) {
+    const key = byId("heat-key");
+    key.hidden = !kind;
+    if (!kind) return null;
+    const counts = this.recording.countMoves(kind);
+    const most = counts.reduce((a, b) => Math.max(a, b));
+    const ramp = kind === "traffic" ? STYLE.TRAFFIC_RAMP : STYLE.BLOCKED_RAMP;
+    key.style.backgroundImage = `linear-gradient(to right, ${ramp})`;
+    key.textContent = `Up to ${counted(most, "move")} in a cell`;
+    const stops = ramp.map(toPixel);
+    return Int32Array.from(counts, (count) => {
+      const along = Math.sqrt(count / most) * (stops.length - 1);
+      return count && blend(stops[Math.floor(along)], stops[Math.ceil(along)], (along % 1) * 256);
+    });
+  }
+
+  showStep(step) {
+    const { height, width, lastStep } = this.recording;
+    const { present, outcome } = this.recording.frame(step);
+    let [agents, blocked] = [0, 0];
+    for (let i = 0; i < present.length; i++) {
+      agents += present[i];
+      if (present[i] && outcome[i] >= FIRST_BLOCKED) blocked++;
+    }
+    const numbers = `${counted(agents, "agent")} · ${blocked.toLocaleString("en")} blocked`;
+    setText(byId("summary"), `${height} × ${width} · ${numbers}`);
+    setText(byId("clock"), `Step ${step} of ${lastStep}`);
+  }
+
+  /** `agent` is an index, or null. */
+  showAgent(agent, step) {
+    byId("hint").hidden = agent !== null;
+    byId("details").hidden = agent === null;
+    if (agent === null) return;
+    const frame = this.recording.frame(step);
+    const [row, col] = cellOf(frame.positions, agent);
+    const present = frame.present[agent];
+    const facts = {
+      Team: frame.teams && (this.recording.teamNames[frame.teams[agent]] ?? String(frame.teams[agent])),
+      Label: frame.labels && labelText(frame.labels[agent]),
+      Cell: present ? `row ${row}, col ${col}` : "off the grid",
+      Goal: present && frame.goals && `row ${frame.goals[2 * agent]}, col ${frame.goals[2 * agent + 1]}`,
+      Outcome: step ? OUTCOMES[frame.outcome[agent]] : "none yet",
+      Path: `${counted(this.recording.path(agent, 0, step).length - 1, "move")} so far`,
+    };
+    const known = Object.entries(facts).filter(([, value]) => value);
+    byId("facts").replaceChildren(
+      ...known.flatMap(([name, value]) => [element("dt", name), element("dd", value)]),
+    );
+    byId("surroundings").hidden = !present || !this.recording.viewRadius;
+    if (byId("surroundings").hidden) return;
+    this.window.centreOn(row + 0.5, col + 0.5);
+    this.window.draw(step, false);
+  }
+}

@@ -1,0 +1,141 @@
+// The small pictures that a frame is made of.
+
+const { style: STYLE, fps: FIRST_SPEED } = JSON.parse(document.getElementById("settings").textContent);
+const COLOURS = STYLE.AGENT_COLOURS;
+const MOST_LABELS = 4096; // kept at once
+
+function colourIndex(frame, agent) {
+  return (frame.teams ? frame.teams[agent] : agent) % COLOURS.length;
+}
+
+function labelText(value) {
+  if (!Number.isFinite(value)) return "";
+  return Number.isInteger(value) || Math.abs(value) >= 100
+    ? value.toFixed(0)
+    : String(Number(value.toPrecision(2)));
+}
+
+function disc(pen, colour, radius, middle = 0.5) {
+  pen.fillStyle = colour;
+  pen.beginPath();
+  pen.arc(middle, middle, radius, 0, 2 * Math.PI);
+  pen.fill();
+}
+
+function square(pen, colour, alpha = 1) {
+  Object.assign(pen, { fillStyle: colour, globalAlpha: alpha });
+  pen.fillRect(0, 0, 1, 1);
+}
+
+// Each draws in a cell of side 1, which will be `side` pixels wide.
+const SHAPES = {
+  agent(pen, side, colour) {
+    if (side < STYLE.LEAST_FOR_SHAPES) square(pen, COLOURS[colour]);
+    else disc(pen, COLOURS[colour], side < STYLE.LEAST_FOR_DETAIL ? 0.48 : 0.4);
+  },
+  blocked(pen, side, colour) {
+    if (side < STYLE.LEAST_FOR_SHAPES) return square(pen, STYLE.INK);
+    disc(pen, STYLE.INK, 0.49);
+    disc(pen, COLOURS[colour], side < STYLE.LEAST_FOR_DETAIL ? 0.27 : 0.34);
+  },
+  crowd(pen, side, colour) {
+    disc(pen, COLOURS[colour], 0.34, 0.66);
+    disc(pen, STYLE.WHITE, 0.45);
+  },
+  goal(pen, side, colour) {
+    if (side < 2 * STYLE.LEAST_FOR_SHAPES) return square(pen, COLOURS[colour], 0.25);
+    const lineWidth = Math.max(Math.round(0.1 * side), 1) / side;
+    const inset = Math.round(0.19 * side) / side + lineWidth / 2;
+    Object.assign(pen, { strokeStyle: COLOURS[colour], lineWidth });
+    pen.roundRect(inset, inset, 1 - 2 * inset, 1 - 2 * inset, 0.05);
+    pen.stroke();
+  },
+  arrived(pen, side, colour) {
+    Object.assign(pen, { fillStyle: COLOURS[colour], globalAlpha: 0.5 });
+    pen.roundRect(0, 0, 1, 1, 0.16);
+    pen.fill();
+  },
+  item(pen, side, kind) {
+    const [colour, , corners] = STYLE.ITEMS[kind % STYLE.ITEMS.length];
+    if (side < STYLE.LEAST_FOR_SHAPES) return square(pen, colour);
+    for (let i = 0; i < corners.length; i += 2) pen.lineTo(corners[i], corners[i + 1]);
+    pen.closePath();
+    Object.assign(pen, { fillStyle: colour, strokeStyle: STYLE.INK, lineWidth: 1 / 24 });
+    pen.fill();
+    pen.stroke();
+  },
+  wall(pen) {
+    square(pen, STYLE.WALL);
+  },
+  label(pen, side, [text, ink]) {
+    pen.resetTransform();
+    pen.font = `bold ${side * Math.min(0.5, 0.9 / text.length)}px system-ui, sans-serif`;
+    Object.assign(pen, { fillStyle: ink, textAlign: "center", textBaseline: "middle" });
+    pen.fillText(text, side / 2, side * 0.53);
+  },
+};
+
+/** A canvas with one shape over another, each given as [name, variant]. */
+function drawShapes(side, ...shapes) {
+  const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
+  for (const [name, variant] of shapes) {
+    pen.save();
+    pen.scale(side, side);
+    pen.beginPath();
+    SHAPES[name](pen, side, variant);
+    pen.restore();
+  }
+  return canvas;
+}
+
+/** The shapes at one size, as the pixels that they cover in a picture `stride` pixels wide. */
+class Sprites {
+  constructor(side, stride) {
+    Object.assign(this, { side, stride, labels: new Map() });
+    this.made = Object.fromEntries(Object.keys(SHAPES).map((name) => [name, []]));
+  }
+
+  get(name, variant) {
+    return (this.made[name][variant] ??= this.make(name, variant));
+  }
+
+  label(value, ink) {
+    const key = `${value}${ink}`;
+    if (this.labels.size > MOST_LABELS) this.labels.clear();
+    if (!this.labels.has(key)) this.labels.set(key, this.make("label", [labelText(value), ink]));
+    return this.labels.get(key);
+  }
+
+  make(name, variant) {
+    const { side, stride } = this;
+    const image = drawShapes(side, [name, variant]).getContext("2d").getImageData(0, 0, side, side);
+    const all = new Int32Array(image.data.buffer);
+    const covered = Int32Array.from(all.keys()).filter((at) => all[at] >>> 24);
+    return {
+      offsets: covered.map((at) => Math.floor(at / side) * stride + (at % side)),
+      colours: covered.map((at) => all[at]),
+    };
+  }
+}
+
+/** Blend a sprite into `pixels`, with its top left corner at the index `corner`. */
+function stamp(pixels, corner, { offsets, colours }) {
+  for (let i = 0; i < offsets.length; i++) {
+    const colour = colours[i];
+    const at = corner + offsets[i];
+    pixels[at] = colour >>> 24 === 255 ? colour : blend(pixels[at], colour, colour >>> 24);
+  }
+}
+
+/** `share` 256ths of the way from one pixel to another. Red and blue share a multiplication. */
+function blend(under, over, share) {
+  const mixed = (mask) =>
+    ((Math.imul(under & mask, 256 - share) + Math.imul(over & mask, share)) >>> 8) & mask;
+  return 0xff000000 | mixed(0xff00ff) | mixed(0xff00);
+}
+
+function toPixel(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return 0xff000000 | (blue << 16) | (green << 8) | red;
+}
