@@ -19,6 +19,11 @@ def is_blocked(outcome: NDArray[np.int8]) -> NDArray[np.bool_]:
     return outcome >= Outcome.BOUNDARY
 
 
+def flat_cells(cells: NDArray[np.int16], width: int) -> NDArray[np.int32]:
+    """[N], from [N, 2]."""
+    return cells[:, 0].astype(np.int32) * width + cells[:, 1]
+
+
 def frame_of(arrays: Arrays, step: int) -> Arrays:
     """The arrays at one step, with no leading axis."""
     return {name: array[step if len(array) > 1 else 0] for name, array in arrays.items()}

@@ -22,7 +22,7 @@ def gif_pieces(arrays: Arrays, side: int, fps: float) -> Iterator[bytes]:
     last_step, step_ms = len(arrays["positions"]) - 1, 10 * round(100 / fps)
     before: Any = None
     for step, frame in enumerate(each_frame(arrays)):
-        looks, places = layout(frame)
+        looks, places = layout(frame, side)
         shown = np.array(looks, np.int64)[places]
         if step:
             places[shown == before] = len(looks)

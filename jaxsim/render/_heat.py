@@ -8,20 +8,22 @@ from PIL import Image, ImageDraw, ImageFont
 
 from jaxsim.formats.recording import Arrays
 from jaxsim.render import _style as style
-from jaxsim.render._frames import each_frame, is_blocked
+from jaxsim.render._frames import each_frame, flat_cells, is_blocked
 from jaxsim.render._tiles import rgb
 
 _MARGIN, _HEADING, _KEY_HEIGHT, _KEY_WIDTH = 16, 32, 48, 280  # pixels
 
 
-def count_moves(arrays: Arrays) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def count_moves(arrays: Arrays) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """[H, W] each: the moves into each cell, and the blocked moves of agents that ended on it."""
-    traffic, blocked = np.zeros((2, *arrays["walls"].shape[1:]), np.int32)
+    height, width = arrays["walls"].shape[1:]
+    traffic, blocked = np.zeros((2, height, width), np.int64)
     for before, after in itertools.pairwise(each_frame(arrays)):
-        cells, changed = after["positions"], after["positions"] != before["positions"]
-        moved, stopped = changed[:, 0] | changed[:, 1], is_blocked(after["outcome"])
+        cells = flat_cells(after["positions"], width)
+        moved = cells != flat_cells(before["positions"], width)
+        stopped = is_blocked(after["outcome"])
         for counts, who in ((traffic, moved), (blocked, stopped)):
-            np.add.at(counts, tuple(cells[who & before["present"]].T), 1)
+            np.add.at(counts.reshape(-1), cells[who & before["present"]], 1)
     return traffic, blocked
 
 
@@ -29,7 +31,8 @@ def heat_map(arrays: Arrays, side: int) -> Image.Image:
     walls, (traffic, blocked) = arrays["walls"][0], count_moves(arrays)
     height, width = (side * cells for cells in walls.shape)
     pitch = max(width, _KEY_WIDTH) + _MARGIN
-    key_top = _MARGIN + _HEADING + height + _MARGIN
+    top = _MARGIN + _HEADING
+    key_top = top + height + _MARGIN
     sheet = Image.new("RGB", (_MARGIN + 2 * pitch, key_top + _KEY_HEIGHT), style.WHITE)
     pen, large, small = ImageDraw.Draw(sheet), *map(ImageFont.load_default, (18, 13))
     panels = (
@@ -44,12 +47,15 @@ def heat_map(arrays: Arrays, side: int) -> Image.Image:
         colours[counts > 0] = _shades(ramp, np.sqrt(counts[counts > 0] / most))
         panel = Image.fromarray(colours).resize((width, height), Image.Resampling.NEAREST)
         pen.text((left, _MARGIN), heading, style.INK, large)
-        sheet.paste(panel, (left, _MARGIN + _HEADING))
+        sheet.paste(panel, (left, top))
+        pen.rectangle((left - 1, top - 1, left + width, top + height), outline=style.WALL)
         key = _shades(ramp, np.tile(np.linspace(0, 1, _KEY_WIDTH), (10, 1)))
         sheet.paste(Image.fromarray(key), (left, key_top))
-        ticks = (0, "0", "la"), (0.5, f"{most / 4:,g}", "ma"), (1, f"{most:,} in a cell", "ra")
-        for share, text, anchor in ticks:
-            pen.text((left + share * _KEY_WIDTH, key_top + 14), text, style.INK, small, anchor)
+        ticks = [(0, "0", "la"), (most, f"{most:,} in a cell", "ra")]
+        ticks += [(most // 4, f"{most // 4:,}", "ma")] if most >= 4 else []
+        for count, text, anchor in ticks:
+            place = left + _KEY_WIDTH * (count / most) ** 0.5, key_top + 14
+            pen.text(place, text, style.INK, small, anchor)
     return sheet
 
 

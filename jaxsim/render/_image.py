@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from jaxsim._inputs import as_count
 from jaxsim.formats.recording import Arrays
 from jaxsim.render import _style as style
-from jaxsim.render._frames import is_blocked, one_frame
+from jaxsim.render._frames import flat_cells, is_blocked, one_frame
 from jaxsim.render._tiles import LOOK, Mark, tile
 from jaxsim.scene import Scene
 
@@ -25,7 +25,7 @@ def to_rgb(scene: Scene, *, cell_size: int | None = None) -> NDArray[np.uint8]:
 
 
 def draw(frame: Arrays, side: int) -> NDArray[np.uint8]:
-    looks, places = layout(frame)
+    looks, places = layout(frame, side)
     return mosaic([tile(look, side, False) for look in looks], places)
 
 
@@ -54,9 +54,11 @@ def mosaic(tiles: list[NDArray[np.uint8]], places: NDArray[np.int32]) -> NDArray
     return picture.reshape(height * side, width * side, channels)
 
 
-def layout(frame: Arrays) -> tuple[list[int], NDArray[np.int32]]:
+def layout(frame: Arrays, side: int) -> tuple[list[int], NDArray[np.int32]]:
     """The distinct looks of a frame, and an index into them for each cell [H, W]."""
     cells, looks = _occupied(frame)
+    if side < style.LEAST_FOR_SHAPES and "teams" not in frame:
+        _colour_by_state(looks)
     distinct, which = np.unique(looks.view(np.int64), return_inverse=True)
     places = frame["walls"].astype(np.int32)
     places.flat[cells] = which + 2
@@ -66,9 +68,18 @@ def layout(frame: Arrays) -> tuple[list[int], NDArray[np.int32]]:
 def topmost(cells: NDArray[np.int16], shown: NDArray[np.bool_], width: int) -> tuple[Any, Any, Any]:
     """The flat cells that hold a `shown` thing, and the lowest index and the count on each."""
     indices = np.flatnonzero(shown)
-    flat = cells[indices, 0].astype(np.int32) * width + cells[indices, 1]
+    flat = flat_cells(cells, width)[indices]
     distinct, first, counts = np.unique(flat, return_index=True, return_counts=True)
     return distinct, indices[first], counts
+
+
+def _colour_by_state(looks: NDArray[np.void]) -> None:
+    colours = {state: index + 1 for state, index in style.STATE_COLOURS.items()}
+    looks["goal"][looks["goal"] > 0] = colours["goal"]
+    looks["agent"][looks["agent"] > 0] = colours["agent"]
+    for state, mark in (("arrived", Mark.ARRIVED), ("blocked", Mark.BLOCKED)):
+        looks["agent"][looks["marks"] & mark > 0] = colours[state]
+    looks["marks"] &= np.uint8(Mark.WALL)
 
 
 def _occupied(frame: Arrays) -> tuple[NDArray[np.int32], NDArray[np.void]]:

@@ -22,7 +22,7 @@ def page(caption: Caption, arrays: Arrays, fps: float) -> str:
     _, *stream = encode(caption, arrays)
     style = {name: value for name, value in vars(_style).items() if name[0].isupper()}
     return string.Template(_source("index.html")).substitute(
-        title=html.escape(caption.title),
+        title=html.escape(caption.title or "jaxsim replay"),
         css=_source("page.css"),
         settings=json.dumps({"style": style, "fps": fps}),
         recording=base64.b64encode(b"".join(stream)).decode(),

@@ -19,4 +19,8 @@ TRAFFIC_RAMP = ("#e9f6d9", "#8fd1c0", "#2f9bc1", "#23519f", "#0b1c4f")
 BLOCKED_RAMP = ("#fff2b8", "#fdbe57", "#ee7024", "#b02c12", "#4d0d12")
 
 # Below these sides, in pixels, a cell is one plain colour, or has no label or grid line.
-LEAST_FOR_SHAPES, LEAST_FOR_DETAIL = 4, 12
+LEAST_FOR_SHAPES, LEAST_FOR_DETAIL = 8, 12
+
+# In plain cells a colour for each agent is only noise, so those without teams show their state.
+# These index `AGENT_COLOURS`.
+STATE_COLOURS = {"agent": 0, "goal": 1, "arrived": 2, "blocked": 3}

@@ -48,7 +48,7 @@ def tile(look: int, side: int, indexed: bool) -> NDArray[np.uint8]:
     """RGB [side, side, 3], or indices into the palette [side, side, 1]."""
     if indexed:
         colours = palette().astype(np.int32)
-        distances = (colours**2).sum(axis=1) - 2 * tile(look, side, False) @ colours.T
+        distances = (colours**2).sum(axis=1) - tile(look, side, False) @ (2 * colours.T)
         nearest: NDArray[np.uint8] = distances.argmin(axis=-1)[..., None].astype(np.uint8)
         return nearest
     fields = np.array(look, np.int64).view(LOOK).item()
@@ -90,8 +90,6 @@ def _drawn(side: int, item: int, goal: int, agent: int, marks: int, label: float
         colour = style.AGENT_COLOURS[goal - 1]
         if marks & Mark.ARRIVED:
             pen.rounded_rectangle(box(0), 0.16 * full, _tint(colour, 0.5))
-        elif side < 2 * style.LEAST_FOR_SHAPES:
-            pen.rectangle(box(0), _tint(colour, 0.25))
         else:
             inset, line = round(0.19 * side) / side, max(round(0.1 * side), 1) * _SMOOTHING
             pen.rounded_rectangle(box(inset), 0.1 * full, None, colour, line)

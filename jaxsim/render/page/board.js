@@ -132,12 +132,14 @@ class Board {
   }
 
   drawGoals(before, after) {
-    const { goals, positions, present } = before;
+    const { goals, present } = before;
+    const { pixels, sprites } = this;
+    const common = byState(before, sprites.side) && sprites.get("goal", STYLE.STATE_COLOURS.goal);
     for (let i = present.length - 1; i >= 0; i--) {
       const corner = present[i] ? this.cornerOf(goals[2 * i], goals[2 * i + 1]) : -1;
       if (corner < 0) continue;
-      const arrived = sameCell(goals, positions, i) && sameCell(goals, after.positions, i);
-      stamp(this.pixels, corner, this.sprites.get(arrived ? "arrived" : "goal", colourIndex(before, i)));
+      const shape = hasArrived(before, after, i) ? "arrived" : "goal";
+      stamp(pixels, corner, common || sprites.get(shape, colourIndex(before, i)));
     }
   }
 
@@ -157,12 +159,18 @@ class Board {
       if (detailed) {
         const under = spots.get(corner);
         spots.set(corner, { agent: i, blocked: blocked || under?.blocked, under: under?.agent });
+      } else if (byState(before, sprites.side)) {
+        const states = STYLE.STATE_COLOURS;
+        const colour = hasArrived(before, after, i) ? states.arrived : states.agent;
+        stamp(pixels, corner, sprites.get("agent", blocked ? states.blocked : colour));
       } else {
         stamp(pixels, corner, sprites.get(blocked ? "blocked" : "agent", colourIndex(before, i)));
       }
     }
     for (const [corner, { agent, blocked, under }] of spots) {
-      if (under !== undefined) stamp(pixels, corner, sprites.get("crowd", colourIndex(before, under)));
+      if (under !== undefined) {
+        stamp(pixels, corner, sprites.get("crowd", colourIndex(before, under)));
+      }
       stamp(pixels, corner, sprites.get(blocked ? "blocked" : "agent", colourIndex(before, agent)));
       if (before.labels) stamp(pixels, corner, sprites.label(before.labels[agent], STYLE.WHITE));
     }
@@ -172,10 +180,10 @@ class Board {
   highlight(agent, time) {
     const { pen, scale, recording } = this;
     const before = recording.frame(Math.floor(time));
-    const colour = COLOURS[colourIndex(before, agent)];
+    const colour = scale < STYLE.LEAST_FOR_SHAPES ? STYLE.INK : COLOURS[colourIndex(before, agent)];
     const [row, col] = placeOf(recording, agent, time);
     const point = ([row, col]) => [this.left + (col + 0.5) * scale, this.top + (row + 0.5) * scale];
-    const thin = Math.max(1.5 * devicePixelRatio, scale / 20);
+    const thin = clamp(scale / 20, 1.25 * devicePixelRatio, 2 * devicePixelRatio);
     const stroke = (trace, strokeStyle, lineWidth, dashes = []) => {
       pen.beginPath();
       trace();
@@ -193,8 +201,8 @@ class Board {
 
     const past = [...recording.path(agent, 0, Math.floor(time)), [row, col]];
     const future = [[row, col], ...recording.path(agent, Math.ceil(time), recording.lastStep)];
-    stroke(line(future), colour, thin, [2 * thin, 3 * thin]);
-    stroke(line(past), colour, 2 * thin);
+    stroke(line(future), STYLE.INK, thin, [2 * thin, 3 * thin]);
+    stroke(line(past), STYLE.INK, 1.6 * thin);
     if (!before.present[agent]) return;
     if (recording.viewRadius) {
       stroke(box([row, col], (2 * recording.viewRadius + 1) * scale), STYLE.INK, thin / 1.5);
@@ -202,6 +210,10 @@ class Board {
     if (before.goals) stroke(box(cellOf(before.goals, agent), 1.7 * ring), colour, 2 * thin);
     stroke(() => pen.arc(...point([row, col]), ring, 0, 2 * Math.PI), colour, 1.5 * thin);
   }
+}
+
+function hasArrived({ goals, positions }, after, agent) {
+  return goals && sameCell(goals, positions, agent) && sameCell(goals, after.positions, agent);
 }
 
 /** One coordinate of an agent that is `share` of the way through a step. */

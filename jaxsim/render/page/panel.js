@@ -18,7 +18,9 @@ function setText(node, text) {
 class Panel {
   constructor(recording) {
     this.recording = recording;
-    this.showLegend();
+    const kinds = new Set(recording.allFrames("item_kinds"));
+    this.itemKinds = [...kinds].filter((kind) => kind >= 0).sort((a, b) => a - b);
+    byId("goals-option").hidden = !recording.allFrames("goals");
     const cells = 2 * recording.viewRadius + 1;
     this.window = new Board(byId("window"), recording);
     this.window.outside = WALL;
@@ -28,22 +30,33 @@ class Panel {
     byId("agent").max = recording.agents - 1;
   }
 
-  showLegend() {
+  /** The key to the board, whose cells are `side` pixels wide. */
+  showLegend(side) {
+    const plain = side < STYLE.LEAST_FOR_SHAPES;
+    if (this.legendIsPlain === plain) return;
+    this.legendIsPlain = plain;
     const { teamNames, itemNames } = this.recording;
-    const { goals, teams } = this.recording.frame(0);
-    const kinds = new Set(this.recording.arrays.find(({ name }) => name === "item_kinds")?.values);
-    const teamEntries = teamNames.map((name, team) => [name, ["agent", team % COLOURS.length]]);
+    const frame = this.recording.frame(0);
+    const looks = {
+      agent: [["agent", 0]],
+      blocked: [["blocked", 0]],
+      goal: [["goal", 0]],
+      arrived: [["arrived", 0], ["agent", 0]],
+    };
+    for (const [state, colour] of byState(frame, side) ? Object.entries(STYLE.STATE_COLOURS) : []) {
+      looks[state] = [[state === "goal" ? "goal" : "agent", colour]];
+    }
+    const teams = frame.teams ? teamNames : [];
+    const states = ["agent", "blocked", "goal", "arrived"].slice(teams.length && 1, frame.goals ? 4 : 2);
     const entries = [
-      ...(teams && teamNames.length ? teamEntries : [["agent", ["agent", 0]]]),
-      ["blocked", ["blocked", 0]],
-      ...(goals ? [["goal", ["goal", 0]], ["arrived", ["arrived", 0], ["agent", 0]]] : []),
-      ...[...kinds].filter((kind) => kind >= 0).map((kind) => [itemNames[kind] ?? "item", ["item", kind]]),
-      ["wall", ["wall"]],
+      ...teams.map((name, team) => [name, [["agent", team % COLOURS.length]]]),
+      ...states.map((state) => [state, looks[state]]),
+      ...this.itemKinds.map((kind) => [itemNames[kind] ?? "item", [["item", kind]]]),
+      ["wall", [["wall"]]],
     ];
-    byId("legend").append(
-      ...entries.map(([name, ...shapes]) => element("li", drawShapes(40, ...shapes), name)),
+    byId("legend").replaceChildren(
+      ...entries.map(([name, shapes]) => element("li", drawShapes(plain ? 1 : 40, ...shapes), name)),
     );
-    byId("goals-option").hidden = !goals;
   }
 
   /** Show the key of a kind of heat, and give the pixel for each cell. */
@@ -84,11 +97,13 @@ class Panel {
     const frame = this.recording.frame(step);
     const [row, col] = cellOf(frame.positions, agent);
     const present = frame.present[agent];
+    const team = frame.teams?.[agent];
+    const inWords = ([row, col]) => `row ${row}, col ${col}`;
     const facts = {
-      Team: frame.teams && (this.recording.teamNames[frame.teams[agent]] ?? String(frame.teams[agent])),
+      Team: this.recording.teamNames[team] ?? team?.toString(),
       Label: frame.labels && labelText(frame.labels[agent]),
-      Cell: present ? `row ${row}, col ${col}` : "off the grid",
-      Goal: present && frame.goals && `row ${frame.goals[2 * agent]}, col ${frame.goals[2 * agent + 1]}`,
+      Cell: present ? inWords([row, col]) : "off the grid",
+      Goal: present && frame.goals && inWords(cellOf(frame.goals, agent)),
       Outcome: step ? OUTCOMES[frame.outcome[agent]] : "none yet",
       Path: `${counted(this.recording.path(agent, 0, step).length - 1, "move")} so far`,
     };

@@ -96,6 +96,7 @@ class Player {
     }
     board.draw(time, byId("goals").checked);
     if (selected !== null) board.highlight(selected, time);
+    panel.showLegend(board.sprites.side);
     setText(byId("play"), this.playing ? "Pause" : "Play");
     if (this.described?.step === step && this.described.selected === selected) return;
     this.described = { step, selected };

@@ -63,6 +63,11 @@ class Recording {
     return frame;
   }
 
+  /** One array's frames end to end, if the recording has it. */
+  allFrames(wanted) {
+    return this.arrays.find(({ name }) => name === wanted)?.values;
+  }
+
   /** For each cell, the moves into it ("traffic") or the moves that were "blocked" on it. */
   countMoves(kind) {
     const counts = new Uint32Array(this.height * this.width);
@@ -81,7 +86,7 @@ class Recording {
   /** The cells [row, col] that an agent is on from one step to another, without its waits. */
   path(agent, first, last) {
     const cells = [];
-    const { values, count } = this.arrays.find(({ name }) => name === "positions");
+    const [values, count] = [this.allFrames("positions"), 2 * this.agents];
     for (let at = first * count + 2 * agent; at <= last * count + 2 * agent; at += count) {
       const previous = cells.at(-1);
       if (previous?.[0] !== values[at] || previous[1] !== values[at + 1]) {

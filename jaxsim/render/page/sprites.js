@@ -8,6 +8,11 @@ function colourIndex(frame, agent) {
   return (frame.teams ? frame.teams[agent] : agent) % COLOURS.length;
 }
 
+/** Whether cells are so small that agents are coloured by their state. */
+function byState(frame, side) {
+  return side < STYLE.LEAST_FOR_SHAPES && !frame.teams;
+}
+
 function labelText(value) {
   if (!Number.isFinite(value)) return "";
   return Number.isInteger(value) || Math.abs(value) >= 100
@@ -43,7 +48,7 @@ const SHAPES = {
     disc(pen, STYLE.WHITE, 0.45);
   },
   goal(pen, side, colour) {
-    if (side < 2 * STYLE.LEAST_FOR_SHAPES) return square(pen, COLOURS[colour], 0.25);
+    if (side < STYLE.LEAST_FOR_SHAPES) return square(pen, COLOURS[colour], 0.25);
     const lineWidth = Math.max(Math.round(0.1 * side), 1) / side;
     const inset = Math.round(0.19 * side) / side + lineWidth / 2;
     Object.assign(pen, { strokeStyle: COLOURS[colour], lineWidth });

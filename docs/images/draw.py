@@ -1,0 +1,58 @@
+"""Draws the manual's still pictures: `python docs/images/draw.py`. page.png needs chromium."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import jax
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+import jaxsim
+from jaxsim.render import Recording, record
+
+HERE = Path(__file__).parent
+
+
+def play(task: str, policy: str, **options: object) -> Recording:
+    env, params = jaxsim.make(task, **options)
+    return record(jax.random.key(0), env, policy, params, title=f"{task}, policy {policy}")
+
+
+def pathfinding() -> None:
+    episode = play("Pathfinding-v0", "greedy", size=(11, 20), num_agents=8, density=0.2)
+    episode.export(HERE / "pathfinding.png", step=2, cell_size=24)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        episode.export(page := Path(folder, "page.html"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": 1000, "height": 600})
+        tab.goto(page.as_uri())
+        tab.wait_for_selector("#clock:not(:empty)")
+        tab.fill("#scrub", "6")
+        tab.fill("#agent", "0")
+        tab.click("h1")
+        tab.screenshot(path=HERE / "page.png")
+
+
+def heat_map() -> None:
+    options = {"layout": "rooms", "size": 33, "num_agents": 24, "on_goal": "next"}
+    episode = play("Pathfinding-v0", "greedy", max_steps=60, **options)
+    episode.export(HERE / "heat-map.png", heat_map=True, cell_size=10)
+
+
+def landmarks() -> None:
+    cells = np.stack(np.divmod(np.random.default_rng(0).permutation(11 * 20), 20), axis=1)
+    world = jaxsim.Scenario.create(
+        size=(11, 20),
+        starts=cells[:16],
+        landmarks=cells[16:28],
+        landmark_rewards=[1] * 5 + [-1] * 5 + [10] * 2,
+        landmark_kinds=["marker"] * 5 + ["solid"] * 5 + ["terminal"] * 2,
+    )
+    episode = play("Landmarks-v0", "random", scenarios=world, max_steps=2)
+    episode.export(HERE / "landmarks.png", step=-1, cell_size=24)
+
+
+if __name__ == "__main__":
+    for draw in (pathfinding, heat_map, landmarks):
+        draw()

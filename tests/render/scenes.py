@@ -1,0 +1,61 @@
+"""Scenes written by hand, so that most of these tests compile nothing."""
+
+import numpy as np
+from PIL import ImageColor
+
+from jaxsim import Outcome, Scene
+from jaxsim.render import _style
+
+BLUE, ORANGE, GREEN, RED, *_ = map(ImageColor.getrgb, _style.AGENT_COLOURS)
+FLOOR, WALL, INK = map(ImageColor.getrgb, (_style.FLOOR, _style.WALL, _style.INK))
+
+
+def scene(positions=((0, 0), (3, 5)), **changes):
+    """A 4x6 world with a wall on (1, 2)."""
+    walls = np.zeros((4, 6), bool)
+    walls[1, 2] = True
+    fields = {
+        "walls": walls,
+        "size": (4, 6),
+        "positions": positions,
+        "present": np.ones(len(positions), bool),
+        "outcome": np.zeros(len(positions), np.int8),
+    }
+    names = {name: changes.pop(name, ()) for name in ("team_names", "item_names")}
+    arrays = {name: np.array(value) for name, value in (fields | changes).items()}
+    return Scene(**arrays, **names, view_radius=1)
+
+
+def story(**changes):
+    """Agent 0 bumps into the wall twice and goes round it. Agent 1 eats an item and leaves."""
+    waited, moved, walled = Outcome.WAITED, Outcome.MOVED, Outcome.WALL
+    steps = [
+        ([(1, 0), (3, 5)], [waited, waited]),
+        ([(1, 1), (3, 4)], [moved, moved]),
+        ([(1, 1), (3, 3)], [walled, moved]),
+        ([(1, 1), (3, 3)], [walled, waited]),
+        ([(0, 1), (3, 3)], [moved, waited]),
+    ]
+    return [
+        scene(
+            positions,
+            outcome=outcome,
+            present=[True, step < 2],
+            goals=[(0, 3), (3, 3)],
+            items=[(3, 4)],
+            item_kinds=[-1 if step else 0],
+            item_labels=[2.5],
+            **changes,
+        )
+        for step, (positions, outcome) in enumerate(steps)
+    ]
+
+
+def middles(picture, height=4):
+    """[H, W, 3]: the pixel in the middle of each cell."""
+    side = len(picture) // height
+    return np.asarray(picture)[side // 2 :: side, side // 2 :: side]
+
+
+def cells_of(colour, picture, height=4):
+    return np.argwhere((middles(picture, height) == colour).all(axis=-1)).tolist()
