@@ -188,7 +188,10 @@ class Board {
       pen.beginPath();
       trace();
       // A white edge parts the line from whatever lies under it.
-      for (const [style, edge] of [[STYLE.WHITE, thin], [strokeStyle, 0]]) {
+      for (const [style, edge] of [
+        [STYLE.WHITE, thin],
+        [strokeStyle, 0],
+      ]) {
         Object.assign(pen, { strokeStyle: style, lineWidth: lineWidth + edge });
         pen.lineJoin = pen.lineCap = "round";
         pen.setLineDash(dashes);
@@ -196,7 +199,8 @@ class Board {
       }
     };
     const line = (cells) => () => cells.forEach((cell) => pen.lineTo(...point(cell)));
-    const box = (cell, side) => () => pen.rect(...point(cell).map((at) => at - side / 2), side, side);
+    const box = (cell, side) => () =>
+      pen.rect(...point(cell).map((at) => at - side / 2), side, side);
     const ring = Math.max(0.55 * scale, 5 * thin);
 
     const past = [...recording.path(agent, 0, Math.floor(time)), [row, col]];

@@ -41,13 +41,17 @@ class Panel {
       agent: [["agent", 0]],
       blocked: [["blocked", 0]],
       goal: [["goal", 0]],
-      arrived: [["arrived", 0], ["agent", 0]],
+      arrived: [
+        ["arrived", 0],
+        ["agent", 0],
+      ],
     };
     for (const [state, colour] of byState(frame, side) ? Object.entries(STYLE.STATE_COLOURS) : []) {
       looks[state] = [[state === "goal" ? "goal" : "agent", colour]];
     }
     const teams = frame.teams ? teamNames : [];
-    const states = ["agent", "blocked", "goal", "arrived"].slice(teams.length && 1, frame.goals ? 4 : 2);
+    const states = teams.length ? ["blocked"] : ["agent", "blocked"];
+    if (frame.goals) states.push("goal", "arrived");
     const entries = [
       ...teams.map((name, team) => [name, [["agent", team % COLOURS.length]]]),
       ...states.map((state) => [state, looks[state]]),
@@ -55,7 +59,9 @@ class Panel {
       ["wall", [["wall"]]],
     ];
     byId("legend").replaceChildren(
-      ...entries.map(([name, shapes]) => element("li", drawShapes(plain ? 1 : 40, ...shapes), name)),
+      ...entries.map(([name, shapes]) =>
+        element("li", drawShapes(plain ? 1 : 40, ...shapes), name),
+      ),
     );
   }
 

@@ -60,7 +60,9 @@ class Player {
   /** Select the agent nearest to a point of the canvas. Agents on one cell are taken in turn. */
   selectAt(x, y) {
     const [row, col] = this.board.placeAt(x, y);
-    const [before, after] = [Math.floor(this.time), this.step].map((step) => this.recording.frame(step));
+    const [before, after] = [Math.floor(this.time), this.step].map((step) =>
+      this.recording.frame(step),
+    );
     let nearest = [];
     let least = Math.max(0.7, (CLICK_REACH * devicePixelRatio) / this.board.scale);
     for (let i = 0; i < this.recording.agents; i++) {
@@ -121,7 +123,9 @@ function connectControls(player) {
   byId("scrub").max = recording.lastStep;
   byId("clock").style.minWidth = `${2 * String(recording.lastStep).length + 7}ch`;
   for (const speed of SPEEDS) {
-    byId("speed").add(new Option(`${counted(speed, "step")}/s`, speed, false, speed === FIRST_SPEED));
+    byId("speed").add(
+      new Option(`${counted(speed, "step")}/s`, speed, false, speed === FIRST_SPEED),
+    );
   }
   on("play", "click", () => player.togglePlay());
   on("back", "click", () => player.seek(player.step - 1));
@@ -166,7 +170,8 @@ function connectPointer(player) {
 
 function connectKeys(player) {
   const speed = byId("speed");
-  const shiftSpeed = (by) => (speed.selectedIndex = clamp(speed.selectedIndex + by, 0, SPEEDS.length - 1));
+  const shiftSpeed = (by) =>
+    (speed.selectedIndex = clamp(speed.selectedIndex + by, 0, SPEEDS.length - 1));
   const keys = {
     " ": () => player.togglePlay(),
     arrowleft: (event) => player.seek(player.step - (event.shiftKey ? 10 : 1)),
@@ -203,7 +208,9 @@ function start(recording) {
   const { board } = player;
   const resize = () => {
     const { width, height } = board.canvas.getBoundingClientRect();
-    board.resize(...[width, height].map((side) => Math.max(Math.round(side * devicePixelRatio), 1)));
+    board.resize(
+      ...[width, height].map((side) => Math.max(Math.round(side * devicePixelRatio), 1)),
+    );
     if (player.fitted) board.fit();
     player.draw();
   };

@@ -42,7 +42,9 @@ class Recording {
       const Type = ARRAY_TYPES[dtype];
       const [frames, ...axes] = shape;
       const count = axes.reduce((a, b) => a * b);
-      const values = new Type(restore(bytes.subarray(start), frames, count, Type.BYTES_PER_ELEMENT));
+      const values = new Type(
+        restore(bytes.subarray(start), frames, count, Type.BYTES_PER_ELEMENT),
+      );
       start += values.byteLength;
       return { name, values, count, constant: frames === 1 };
     });
@@ -75,9 +77,10 @@ class Recording {
       const before = this.frame(step - 1);
       const { positions, outcome } = this.frame(step);
       for (let i = 0; i < this.agents; i++) {
-        const counted =
-          kind === "blocked" ? outcome[i] >= FIRST_BLOCKED : !sameCell(positions, before.positions, i);
-        if (counted && before.present[i]) counts[positions[2 * i] * this.width + positions[2 * i + 1]]++;
+        const blocked = outcome[i] >= FIRST_BLOCKED;
+        const wanted = kind === "blocked" ? blocked : !sameCell(positions, before.positions, i);
+        const cell = positions[2 * i] * this.width + positions[2 * i + 1];
+        if (wanted && before.present[i]) counts[cell]++;
       }
     }
     return counts;

@@ -1,6 +1,8 @@
 // The small pictures that a frame is made of.
 
-const { style: STYLE, fps: FIRST_SPEED } = JSON.parse(document.getElementById("settings").textContent);
+const { style: STYLE, fps: FIRST_SPEED } = JSON.parse(
+  document.getElementById("settings").textContent,
+);
 const COLOURS = STYLE.AGENT_COLOURS;
 const MOST_LABELS = 4096; // kept at once
 
