@@ -38,7 +38,8 @@ def test_record_video(tmp_path):
 
 
 def test_a_vector_env_gives_a_frame_for_each_row():
-    envs = to_gymnasium_vector(*lanes(on_goal="stay"), 3, control="each", render_mode="rgb_array")
+    options = {"control": "each", "autoreset_mode": "off", "render_mode": "rgb_array"}
+    envs = to_gymnasium_vector(*lanes(on_goal="stay"), 3, **options)
     envs.reset()
     envs.step([WAIT, WAIT, RIGHT, WAIT, WAIT, WAIT])
     columns = [cells_of(BLUE, frame, height=2)[0][1] for frame in envs.render()]

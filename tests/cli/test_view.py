@@ -23,7 +23,7 @@ def files(command):
         "empty.rec": "",
         "hall.map": "type octile\nheight 2\nwidth 5\nmap\n.....\n....@\n",
         "hall.scen": "version 1\n0 hall.map 5 2 0 0 4 0 4\n0 hall.map 5 2 0 1 2 1 2",
-        "job.toml": 'version = 1\n[env]\nmap = "hall.map"',
+        "job.toml": 'version = 1\n[env]\nmap = "hall.map"\nobservation = "none"',
         "plan.txt": "0:(0,0),\n1:(1,0),\n",
         "off.txt": "0:(0,0),\n1:(0,2),\n",
         "other.txt": "0:(1,0),\n",
@@ -55,7 +55,7 @@ def test_a_plan_is_shown_on_its_map(command, flags, goal):
 
 
 def test_run_records_world_0_and_changes_no_result(command):
-    job = "run", *HALL, "--scen", "hall.scen", "--worlds", 6, "--steps", 300, "--json"
+    job = "run", "job.toml", "--scen", "hall.scen", "--worlds", 6, "--steps", 300, "--json"
     plain, recorded = (json.loads(command(*job, *more)[1]) for more in ((), ("--record", "a.rec")))
     assert plain["metrics"] == recorded["metrics"]
     assert (recorded["devices"], recorded["setup_seconds"] > 0) == (3, True)
