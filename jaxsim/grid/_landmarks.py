@@ -9,12 +9,14 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsim._inputs import as_integers, as_scalar, is_traced, require_integers
-from jaxsim.grid._indexing import IN_BOUNDS, take
-from jaxsim.grid._moves import clip_to_boundary, same_cell
+from jaxsim.grid._indexing import IN_BOUNDS
+from jaxsim.grid._moves import same_cell
 from jaxsim.grid._random import mix
+from jaxsim.grid._stored import stored
 
 _LIMIT = 2**29
 _FEW_LANDMARKS = 8
+_ROW_WEIGHT = np.uint32(0x9E3779B9)
 
 
 def landmark_step(
@@ -97,8 +99,11 @@ def _step(
 
     low, high = jnp.broadcast_to(boundary.astype(jnp.int32).reshape(2, -1), (2, 2))
     wanted = positions.astype(jnp.int32) + actions.astype(jnp.int32)
-    rows, cols, crossed = clip_to_boundary(wanted[..., 0], wanted[..., 1], low, high)
-    clipped = jnp.stack([rows, cols], axis=-1)
+    # Clipped as one flat run: a kernel over an axis of length 2 does not vectorize.
+    is_col = jnp.arange(wanted.size, dtype=jnp.int32) & 1 == 1
+    sides = (jnp.where(is_col, corner[1], corner[0]) for corner in (low, high))
+    clipped = stored(jnp.clip(wanted.ravel(), *sides).reshape(wanted.shape))
+    crossed = ~same_cell(clipped, wanted)
     find = _find_by_comparing if len(landmarks) <= _FEW_LANDMARKS else _find_by_hashing
     hit = find(clipped, landmarks.astype(jnp.int32))
     return clipped, jnp.where(crossed, boundary_reward, 0), hit
@@ -122,27 +127,34 @@ def _find_by_hashing(points: Array, landmarks: Array) -> Array:
     num_slots = 4 * num_buckets
     indices = jnp.arange(count, dtype=jnp.int32)
 
-    def hashed(points: Array, salt: Array, size: int) -> Array:
-        rows, cols = points[..., 0].astype(jnp.uint32), points[..., 1].astype(jnp.uint32)
-        return (mix(mix(rows ^ salt) + cols) & (size - 1)).astype(jnp.int32)
+    # Unlike `take`, this fuses. With a million points, fresh memory costs more than arithmetic.
+    def read(table: Array, places: Array) -> Array:
+        return stored(table).at[places].get(**IN_BOUNDS)
+
+    def folded(points: Array, weight: Array | np.uint32) -> Array:
+        return points[..., 0].astype(jnp.uint32) * weight + points[..., 1].astype(jnp.uint32)
+
+    def top_bits(hashes: Array, size: int) -> Array:
+        return (hashes >> 33 - size.bit_length()).astype(jnp.int32)
 
     def bucket_of(points: Array) -> Array:
-        return hashed(points, jnp.uint32(0), num_buckets)
+        return top_bits(mix(folded(points, _ROW_WEIGHT)), num_buckets)
 
     def slot_of(points: Array, salts: Array) -> Array:
-        return hashed(points, take(salts, bucket_of(points)), num_slots)
+        salt = read(salts, stored(bucket_of(points)))
+        return top_bits(folded(points, salt) * (salt | 1), num_slots)
 
     def settle(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         salts = carry[0]
         slots = slot_of(landmarks, salts)
         table = jnp.full(num_slots, count - 1, jnp.int32).at[slots].min(indices, **IN_BOUNDS)
-        evicted = ~same_cell(landmarks[take(table, slots)], landmarks)
+        evicted = ~same_cell(landmarks[table[slots]], landmarks)
         unsettled = jnp.zeros(num_buckets, bool).at[bucket_of(landmarks)].max(evicted)
         return jnp.where(unsettled, mix(salts + 1), salts), table, evicted.any()
 
     salts = mix(jnp.arange(1, num_buckets + 1, dtype=jnp.uint32))
     start = salts, jnp.zeros(num_slots, jnp.int32), jnp.bool_(True)
     salts, table, _ = lax.while_loop(lambda carry: carry[2], settle, start)
-    candidate = take(table, slot_of(points, salts))
-    same_row = take(landmarks[:, 0], candidate) == points[..., 0]
-    return jnp.where(same_row & (take(landmarks[:, 1], candidate) == points[..., 1]), candidate, -1)
+    slots = slot_of(points, salts)
+    rows, cols = (read(landmarks[table, axis], slots) for axis in (0, 1))
+    return jnp.where((rows == points[..., 0]) & (cols == points[..., 1]), read(table, slots), -1)
