@@ -64,8 +64,7 @@ class Scenario(struct.PyTreeNode):
         as_count("the number of starts", len(starts), 1, MAX_AGENTS)
         _require_free("start", starts, walls)
         goals, goal_lists, goal_offsets = _goals(goals, len(starts), walls)
-        landmarks = _cells("landmarks", landmarks)
-        _require_free("landmark", landmarks, walls)
+        landmarks = as_free_cells("landmark", landmarks, walls)
         rewards = _rewards(landmark_rewards, len(landmarks))
         kinds = _per_landmark("landmark_kinds", _kind_codes(landmark_kinds), len(landmarks))
         _require_off_solids(starts, landmarks, kinds)
@@ -130,6 +129,13 @@ def as_walls(value: Any) -> HostArray:
         row, col = np.argwhere(solid != walls)[0]
         raise OptionError(f"walls must be 0 or 1, got {walls[row, col]} at ({row}, {col})", "walls")
     return solid
+
+
+def as_free_cells(name: str, value: Any, walls: HostArray) -> HostArray:
+    """int32 [N, 2], each a `name` on a free cell."""
+    cells = _cells(f"{name}s", value)
+    _require_free(name, cells, walls)
+    return cells
 
 
 def first_repeat(cells: HostArray) -> tuple[int, int] | None:
@@ -207,9 +213,7 @@ def _goals(value: Any, num_agents: int, walls: HostArray) -> tuple[HostArray, Ho
         count = len(value) if hasattr(value, "__len__") else "no list of"
         raise ValueError(f"there are {num_agents} starts but {count} goals")
     if as_array("goals", value[0]).shape in ((), (2,)):
-        goals = _cells("goals", value)
-        _require_free("goal", goals, walls)
-        return goals, *no_lists
+        return as_free_cells("goal", value, walls), *no_lists
     if isinstance(value, Array | np.ndarray):
         lengths = [value.shape[1]] * num_agents
         lists = _cells("goals", value.reshape(-1, value.shape[-1]))

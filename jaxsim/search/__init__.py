@@ -1,1 +1,1 @@
-"""Shortest paths, multi-agent plans, and the checking of plans."""
+"""Shortest paths, a solver for multi-agent pathfinding, and a checker of plans."""

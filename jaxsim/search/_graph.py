@@ -20,6 +20,12 @@ class Graph(NamedTuple):
     def nodes(self, cells: Any) -> NDArray[np.int32]:
         return np.asarray(self.node_at[cells[..., 0], cells[..., 1]])
 
+    def cells(self) -> NDArray[np.int32]:
+        """[V, 2]: the cell of each node."""
+        cells = np.zeros((len(self.neighbours), 2), np.int32)
+        cells[self.node_at] = np.moveaxis(np.indices(self.node_at.shape, np.int32), 0, -1)
+        return cells
+
 
 def bucket(count: int, least: int = 16) -> int:
     """The next of 16, 24, 32, 48, 64, ..., so that nearby sizes share a compilation."""

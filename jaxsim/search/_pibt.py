@@ -17,6 +17,7 @@ from jaxsim.grid._stored import stored
 from jaxsim.search._corridors import JUNCTION, Roads
 
 _MAX_ROUNDS = 256
+_SHUT = 1 << 30  # the score of a move that is not allowed
 
 
 class Crowd(NamedTuple):
@@ -103,7 +104,7 @@ def _scores(seed: Array, around: _Surroundings, restless: Array | bool) -> Array
     ("Lightweight and Effective Preference Construction in PIBT", Okumura and Nagai).
     """
     count = len(around.wishes)
-    chance = bits(seed, jnp.arange(5 * count).reshape(5, count))
+    chance = bits(seed, 5 * jnp.arange(count) + jnp.arange(5)[:, None])
     rows = [jnp.full(count, 1 << 5, jnp.int32)]
     for way in range(4):
         rivals = (
@@ -118,9 +119,6 @@ def _scores(seed: Array, around: _Surroundings, restless: Array | bool) -> Array
     actions = jnp.arange(5, dtype=jnp.int32)[:, None]
     scores = (merit << 20) + ((chance >> 16).astype(jnp.int32) << 3) + actions
     return stored(jnp.where(around.allowed, scores, _SHUT + actions))
-
-
-_SHUT = 1 << 30
 
 
 def _plan_swaps(

@@ -28,7 +28,7 @@ class Pibt(struct.PyTreeNode):
 
     def init(self, key: Array, state: Any, params: Any) -> _Planner:
         ranks = distinct_ranks(seed_of(key, Stream.POLICY), len(state.positions))
-        priorities = jnp.argsort(ranks).astype(jnp.int32)
+        priorities = ranks.argsort().argsort().astype(jnp.int32)
         return _Planner(
             directions_to_goals("pibt", state),
             survey(_neighbours(state.walls)),

@@ -4,31 +4,53 @@ The graph is bipartite. Goals in its odd half start one step late, so every step
 one half only, and a round is a step to each half.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsim._limits import require_memory
 from jaxsim.grid._directions import four_bits, interleave
-from jaxsim.grid._indexing import IN_BOUNDS
+from jaxsim.grid._indexing import IN_BOUNDS, take
 from jaxsim.grid._stored import stored
 
-GOALS_PER_CHUNK = 512
 UNREACHABLE = -1
-_ROUNDS_PER_TEST = 8
 
 
 class Wavefront(NamedTuple):
     reached: Array  # uint32 [V, G / 32]
     rounds: Array  # uint32 [P, V, G / 32]: the bits of the round in which each node was reached
     late: Array  # int32 [G]: 1 for a goal in the odd half
-    num_rounds: Array  # int32 []
 
 
+class _Half(NamedTuple):
+    """Each node counts the rounds until it is reached in Gray code, which flips one bit a round."""
+
+    reached: Array  # uint32 [V / 2, G / 32]
+    first: Array  # the same shape: bit 0 of the counts
+    second: Array  # bit 1
+    higher: Array  # [P - 2, V / 2, G / 32]
+
+
+def _count(half: _Half, waves: list[Array], number: Array) -> _Half:
+    """After four more rounds, for the `number`th time. `waves` are `reached`, before and after."""
+    plane = 31 - lax.clz(number & -number)
+    higher = lax.dynamic_update_index_in_dim(half.higher, half.higher[plane] ^ ~waves[3], plane, 0)
+    return _Half(waves[4], half.first ^ waves[0] ^ waves[2], half.second ^ ~waves[1], higher)
+
+
+def goals_per_chunk(num_nodes: int) -> int:
+    """A power of two, with which a search takes about 300 MiB at most, on up to 4 million nodes."""
+    return min(max(2**27 >> (num_nodes - 1).bit_length(), 32), 512)
+
+
+@jax.jit
 def search(neighbours: Array, goals: Array) -> Wavefront:
     """From the nodes `goals` [G], over `neighbours` [V, 4]."""
     half, words = len(neighbours) // 2, -(-len(goals) // 32)
+    num_planes = (half + 8).bit_length()
+    require_memory(f"a search of {2 * half:,} cells", 16 * num_planes * half * words)
     shut = neighbours == jnp.arange(2 * half)[:, None]
     across = jnp.where(shut, half - 1, neighbours % half).T.reshape(4, 2, half)
     index = jnp.arange(len(goals), dtype=jnp.uint32)
@@ -41,50 +63,67 @@ def search(neighbours: Array, goals: Array) -> Wavefront:
             own |= other.at[way].get(**IN_BOUNDS)
         return stored(own)
 
-    def one_round(number: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        even, odd, *counters = carry
-        # Each node counts the rounds until it is reached in Gray code, which flips one bit a round.
-        plane = 31 - lax.clz(number & -number)
-        counters = [
-            lax.dynamic_update_index_in_dim(counter, counter[plane] ^ ~reached, plane, 0)
-            for counter, reached in zip(counters, (even, odd), strict=True)
-        ]
-        even = step(0, even, odd)
-        return even, step(1, odd, even), *counters
+    def four_rounds(carry: tuple[Array, Array, list[_Half]]) -> tuple[Array, Array, list[_Half]]:
+        _, number, halves = carry
+        evens, odds = [halves[0].reached], [halves[1].reached]
+        for _ in range(4):
+            evens.append(step(0, evens[-1], odds[-1]))
+            odds.append(step(1, odds[-1], evens[-1]))
+        counted = [_count(halves[0], evens, number + 1), _count(halves[1], odds, number + 1)]
+        return (odds[4] ^ odds[3]).max() > 0, number + 1, counted
 
-    def some_rounds(outer: tuple[Array, Array, tuple[Array, ...]]) -> tuple[Array, Array, tuple]:  # type: ignore[type-arg]
-        _, done, before = outer
-        after = lax.fori_loop(
-            0,
-            _ROUNDS_PER_TEST,
-            lambda i, carry: one_round(done + 1 + i.astype(jnp.int32), carry),
-            before,
-        )
-        return (after[0] ^ before[0]).max() > 0, done + _ROUNDS_PER_TEST, after
-
-    blank = jnp.zeros(((half + 2 * _ROUNDS_PER_TEST).bit_length(), half, words), jnp.uint32)
-    first = seeds[:half], step(1, seeds[half:], seeds[:half]), blank, blank
-    _, num_rounds, (even, odd, *counters) = lax.while_loop(
-        lambda outer: outer[0], some_rounds, (jnp.bool_(True), jnp.int32(0), first)
-    )
-    gray = jnp.concatenate(counters, axis=1)
+    blank = jnp.zeros((num_planes - 2, half, words), jnp.uint32)
+    starts = seeds[:half], step(1, seeds[half:], seeds[:half])
+    first = jnp.bool_(True), jnp.int32(0), [_Half(at, blank[0], blank[0], blank) for at in starts]
+    halves = lax.while_loop(lambda carry: carry[0], four_rounds, first)[2]
+    gray = jnp.concatenate([jnp.stack([h.first, h.second, *h.higher]) for h in halves], axis=1)
     _, binary = lax.scan(
         lambda above, bit: (above ^ bit,) * 2, jnp.zeros_like(seeds), gray, reverse=True
     )
-    return Wavefront(jnp.concatenate([even, odd]), binary, goals // half, num_rounds)
+    return Wavefront(jnp.concatenate([h.reached for h in halves]), binary, goals // half)
 
 
-def distances(front: Wavefront, nodes: Array, goals: Array) -> Array:
-    """The distance of each of `nodes` from the goal whose index is at the same place in `goals`."""
+def distances(front: Wavefront, nodes: Any, goals: Any) -> Any:
+    """The distance of each of `nodes` from the goal whose index is at the same place in `goals`.
+
+    Given NumPy arrays, it stays on the host.
+    """
+    words = [plane[nodes, goals >> 5] for plane in (front.reached, *front.rounds)]
+    return _decode(words, goals, nodes // (len(front.reached) // 2) - front.late[goals])
+
+
+def _decode(words: list[Any], goals: Any, offsets: Any) -> Any:
+    """Distances, from a word of `reached` and of each plane of `rounds`."""
     shift = (goals & 31).astype(jnp.uint32)
-    reached, *planes = (
-        (plane[nodes, goals >> 5] >> shift & 1).astype(jnp.int32)
-        for plane in (front.reached, *front.rounds)
-    )
-    steps = sum(
-        (bit << place + 1 for place, bit in enumerate(planes)), nodes // (len(front.reached) // 2)
-    )
-    return jnp.where(reached == 1, steps - front.late[goals], UNREACHABLE)
+    reached, *digits = ((word >> shift & 1).astype(jnp.int32) for word in words)
+    steps = sum((digit << place + 1 for place, digit in enumerate(digits)), offsets)
+    return reached * (steps - UNREACHABLE) + UNREACHABLE
+
+
+@jax.jit
+def fields(neighbours: Array, node_at: Array, goals: Array) -> Array:
+    """int32 [G, H, W]: the distance of every cell from each of the nodes `goals` [G]."""
+    chunk, nodes = min(len(goals), goals_per_chunk(len(neighbours))), node_at.ravel()
+    chunk -= chunk % 32 if chunk > 32 else 0
+    lanes = jnp.arange(min(chunk, 32), dtype=jnp.int32)[:, None]
+    odd = nodes // (len(neighbours) // 2)
+
+    def one_chunk(table: Array, first: Array) -> tuple[Array, None]:
+        front = search(neighbours, lax.dynamic_slice_in_dim(goals, first, chunk))
+        planes = jnp.concatenate([front.reached[None], front.rounds]).transpose(2, 0, 1)
+
+        def one_word(table: Array, inputs: tuple[Array, Array]) -> tuple[Array, None]:
+            word, by_node = inputs
+            by_cell = [take(plane, nodes) for plane in by_node]
+            block = _decode(by_cell, lanes, odd - stored(front.late[32 * word + lanes]))
+            return lax.dynamic_update_slice_in_dim(table, stored(block), first + 32 * word, 0), None
+
+        return lax.scan(one_word, table, (jnp.arange(len(planes), dtype=jnp.int32), planes))
+
+    # The last chunk overlaps the one before it, so that the result needs no trimming and no copy.
+    firsts = jnp.minimum(jnp.arange(0, len(goals), chunk, dtype=jnp.int32), len(goals) - chunk)
+    table, _ = lax.scan(one_chunk, jnp.zeros((len(goals), len(nodes)), jnp.int32), firsts)
+    return table.reshape(len(goals), *node_at.shape)
 
 
 def directions(front: Wavefront, neighbours: Array) -> Array:
@@ -103,7 +142,7 @@ def directions(front: Wavefront, neighbours: Array) -> Array:
 @jax.jit
 def routes(neighbours: Array, starts: Array, goals: Array) -> tuple[Array, Array]:
     """The distance [G] of each start from its goal, and `directions` as [chunks, V, words]."""
-    chunk = min(len(goals), GOALS_PER_CHUNK)
+    chunk = min(len(goals), goals_per_chunk(len(neighbours)))
 
     def one_chunk(ends: Array) -> tuple[Array, Array]:
         front = search(neighbours, ends[1])
@@ -116,6 +155,7 @@ def routes(neighbours: Array, starts: Array, goals: Array) -> tuple[Array, Array
 
 def closer(tables: Array, agents: Array, nodes: Array) -> Array:
     """Bit a - 1 is set where action a leads `agents` closer from `nodes`."""
-    chunk, within = agents // GOALS_PER_CHUNK, agents % GOALS_PER_CHUNK
+    size = goals_per_chunk(tables.shape[1])
+    chunk, within = agents >> size.bit_length() - 1, agents & size - 1
     words = tables.at[chunk, nodes, (within >> 5) * 4 + (within & 3)].get(**IN_BOUNDS)
     return four_bits(words, within)

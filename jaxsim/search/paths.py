@@ -1,0 +1,126 @@
+"""Shortest paths of single agents, for thousands of goals at once."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, cast
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxsim._inputs import is_traced
+from jaxsim._limits import require_memory
+from jaxsim.scenarios._scenario import as_free_cells, as_walls
+from jaxsim.search import _octile as octile
+from jaxsim.search import _wavefront as wavefront
+from jaxsim.search._graph import Graph, bucket, build_graph
+from jaxsim.search._wavefront import UNREACHABLE
+
+_OCTILE_GOALS, _OCTILE_COSTS = 128, 2**25  # the most in one chunk
+
+# The cost from each of some nodes to the goal whose index in a chunk is at the same place.
+_Costs = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]
+
+
+class ShortestPaths(NamedTuple):
+    lengths: NDArray[Any]  # [Q], -1 if out of reach: int32, or float64 with diagonal moves
+    reachable: NDArray[np.bool_]  # [Q]
+    paths: list[NDArray[np.int32]] | None  # the cells [moves + 1, 2]; none if out of reach
+
+
+def distance_fields(walls: Any, goals: Any) -> Array:
+    """int32 [G, H, W]: the moves from each cell to each of `goals` [G, 2], or -1 if none lead."""
+    walls, goals = _checked(walls, goal=goals)
+    require_memory(f"{len(goals):,} distance fields", 4 * len(goals) * walls.size)
+    if not len(goals):
+        return jax.numpy.zeros((0, *walls.shape), np.int32)
+    graph = build_graph(walls)
+    return cast("Array", wavefront.fields(graph.neighbours, graph.node_at, graph.nodes(goals)))
+
+
+def shortest_paths(
+    walls: Any, starts: Any, goals: Any, diagonal: bool = False, *, paths: bool = False
+) -> ShortestPaths:
+    """From each of `starts` [Q, 2] to its goal. A diagonal move cuts no corner, and costs √2."""
+    walls, starts, goals = _checked(walls, start=starts, goal=goals)
+    if len(starts) != len(goals):
+        raise ValueError(f"there are {len(starts)} starts but {len(goals)} goals")
+    graph = build_graph(walls)
+    ends = graph.nodes(starts), graph.nodes(goals)
+    if not diagonal:
+        costs, found = _answer(graph, _Straight(graph), *ends, paths)
+        return ShortestPaths(costs, costs != UNREACHABLE, found)
+
+    costs, found = _answer(graph, _Diagonal(graph), *ends, paths)
+    # A move that cuts no corner joins no cells that straight moves do not.
+    lost = np.flatnonzero(costs == UNREACHABLE)
+    detours, _ = _answer(graph, _Straight(graph), ends[0][lost], ends[1][lost], paths=False)
+    if len(too_long := lost[detours != UNREACHABLE]):
+        limit = f"{octile.MAX_LENGTH:,}, the limit with diagonal moves"
+        raise ValueError(f"the path of query {too_long[0]} is longer than {limit}")
+    reachable = costs != UNREACHABLE
+    return ShortestPaths(np.where(reachable, octile.lengths(costs), UNREACHABLE), reachable, found)
+
+
+def _checked(walls: Any, **cells: Any) -> tuple[Any, ...]:
+    if is_traced(walls, *(value for value in cells.values() if isinstance(value, Array))):
+        raise ValueError("this search cannot be traced; jaxsim.grid.Directions can")
+    walls = as_walls(walls)
+    return walls, *(as_free_cells(name, value, walls) for name, value in cells.items())
+
+
+class _Straight:
+    def __init__(self, graph: Graph) -> None:
+        self.neighbours, self.move_costs = graph.neighbours, np.ones(4, np.int32)
+        self.chunk = wavefront.goals_per_chunk(len(graph.neighbours))
+
+    def search(self, goals: NDArray[np.int32]) -> _Costs:
+        front = jax.device_get(wavefront.search(self.neighbours, goals))
+        return lambda nodes, goals: np.asarray(wavefront.distances(front, nodes, goals))
+
+
+class _Diagonal:
+    def __init__(self, graph: Graph) -> None:
+        self.neighbours, self.move_costs = octile.eight_neighbours(graph), octile.MOVE_COSTS
+        self.chunk = min(max(_OCTILE_COSTS // len(self.neighbours), 1), _OCTILE_GOALS)
+        self._sweeps = jax.device_put(octile.plan_sweeps(graph, self.neighbours))
+
+    def search(self, goals: NDArray[np.int32]) -> _Costs:
+        table = np.asarray(octile.costs_from(self._sweeps, goals, len(self.neighbours)))
+        return lambda *at: np.where(table[at] < octile.FAR, table[at], UNREACHABLE)
+
+
+def _answer(
+    graph: Graph, moves: _Straight | _Diagonal, starts: Any, goals: Any, paths: bool
+) -> tuple[NDArray[np.int32], list[NDArray[np.int32]] | None]:
+    """Each query's cost, and its path if asked. Queries with one goal share a search."""
+    targets, target_of = np.unique(goals, return_inverse=True)
+    chunk = min(moves.chunk, bucket(len(targets), least=32))
+    costs = np.zeros(len(starts), np.int32)
+    cells, found = graph.cells(), [np.zeros((0, 2), np.int32)] * len(starts)
+    for first in range(0, len(targets), chunk):
+        cost_of = moves.search(np.resize(targets[first : first + chunk], chunk))
+        queries = np.flatnonzero(target_of // chunk == first // chunk)
+        costs[queries] = cost_of(starts[queries], target_of[queries] - first)
+        if paths:
+            queries = queries[costs[queries] != UNREACHABLE]
+            walks = _descend(moves, cost_of, starts[queries], target_of[queries] - first)
+            for query, nodes in zip(queries, walks, strict=True):
+                found[query] = cells[nodes]
+    return costs, found if paths else None
+
+
+def _descend(
+    moves: _Straight | _Diagonal, cost_of: _Costs, nodes: Any, goals: Any
+) -> Iterator[NDArray[np.int32]]:
+    """The nodes of each walk from `nodes` [Q] down to its goal. All walk at once."""
+    walkers = np.arange(len(nodes))
+    trail = [(walkers, nodes)]
+    while (going := cost_of(nodes, goals[walkers]) > 0).any():
+        walkers, ahead = walkers[going], moves.neighbours[nodes[going]]
+        rest = cost_of(ahead, goals[walkers, None])
+        totals = np.where(rest == UNREACHABLE, np.iinfo(np.int32).max, rest + moves.move_costs)
+        nodes = ahead[np.arange(len(ahead)), totals.argmin(axis=1)]
+        trail.append((walkers, nodes))
+    who, where = map(np.concatenate, zip(*trail, strict=True))
+    yield from np.split(where[who.argsort(kind="stable")], np.bincount(who).cumsum())[:-1]
