@@ -11,7 +11,7 @@ from jaxsim.search._lanes import Lane
 
 # Pieces without progress after which a run is given up, at first. It grows with each failure.
 _PATIENCE = 24
-_UNREST = (0, 0, 32, 0, 128, 0)
+_UNREST = (0, 0, 0, 32, 0, 128)  # by the number of those pieces, round and round
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,8 +38,6 @@ class Attempts:
         self._rng = np.random.default_rng(seed)
         self._runs = [_Run([]) for _ in range(num_lanes)]
         self._best: list[_Piece] = []
-        self._best_slope = 0.0
-        self._slopes = [0.0] * num_lanes
 
     def best_actions(self) -> NDArray[np.int8]:
         """[makespan, N]"""
@@ -57,8 +55,8 @@ class Attempts:
             self._runs[index], lane = _Run(kept), kept[-1].lane
             return lane._replace(seed=rng.integers(2**32), unrest=0)
         self._runs[index] = _Run([])
-        slope = SLOPE if SLOPE is not None else rng.choice([-1.0, 1.0])
-        urgency = slope * self._distances + rng.random(len(self._starts))
+        # Agents with far to go come first. That measured a tenth cheaper than the reverse.
+        urgency = self._distances + rng.random(len(self._starts)) * 2 ** rng.uniform(0, 4)
         priorities = urgency.argsort().argsort()
         return Lane(
             self._starts,
@@ -85,11 +83,8 @@ class Attempts:
         ):
             self.num_ended += 1
             return self.begin(index)
-        if run.stalled < 2:
+        if not run.stalled:
             return lane._replace(unrest=0)
         # A livelock is a cycle of priorities and choices, so both are disturbed.
         priorities = self._rng.permutation(len(lane.priorities))
         return lane._replace(priorities=priorities, unrest=_UNREST[run.stalled % len(_UNREST)])
-
-
-SLOPE = None

@@ -98,23 +98,23 @@ def _look_around(
 
 
 def _scores(seed: Array, around: _Surroundings, restless: Array | bool) -> Array:
-    """int32 [5, N], all different for an agent, lowest first: by distance, hindrance, then chance.
+    """int32 [5, N], all different for an agent, lowest first: by distance, trouble, then chance.
 
-    A move's hindrance counts the neighbours who would like to go that way themselves
-    ("Lightweight and Effective Preference Construction in PIBT", Okumura and Nagai).
+    A move makes trouble by hindering neighbours who would like to go that way themselves
+    ("Lightweight and Effective Preference Construction in PIBT", Okumura and Nagai), and by
+    pushing: most of all an agent that rests on its goal, or whose only way is this agent's node.
     """
     count = len(around.wishes)
     chance = bits(seed, 5 * jnp.arange(count) + jnp.arange(5)[:, None])
+    plans = take(around.wishes, around.others)
     rows = [jnp.full(count, 1 << 5, jnp.int32)]
     for way in range(4):
-        rivals = (
-            around.adjacent[d] & (around.their_wishes[d] >> way & 1 == 1)
-            for d in range(4)
-            if d != way
-        )
-        hindrance = sum(rival.astype(jnp.int32) for rival in rivals)
+        hindered = around.adjacent & (around.their_wishes >> way & 1 == 1)
+        hindrance = sum(hindered[side].astype(jnp.int32) for side in range(4) if side != way)
+        reluctant = plans[way] & ~(1 << (way ^ 1)) == 0
+        push = jnp.where(around.adjacent[way], jnp.where(reluctant, 4, 1), 0)
         farther = around.wishes >> way & 1 == 0
-        rows.append(jnp.where(farther, 2 << 5, 0) + 2 * hindrance + around.adjacent[way])
+        rows.append(jnp.where(farther, 2 << 5, 0) + 2 * hindrance + push)
     merit = jnp.where(restless, 0, jnp.stack(rows))
     actions = jnp.arange(5, dtype=jnp.int32)[:, None]
     scores = (merit << 20) + ((chance >> 16).astype(jnp.int32) << 3) + actions

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsim._inputs import is_traced
 from jaxsim._limits import require_memory
-from jaxsim.scenarios._scenario import as_free_cells, as_walls
+from jaxsim.scenarios._scenario import Scenario, as_free_cells, as_walls
 from jaxsim.search import _octile as octile
 from jaxsim.search import _wavefront as wavefront
 from jaxsim.search._graph import Graph, bucket, build_graph
@@ -124,3 +124,9 @@ def _descend(
         trail.append((walkers, nodes))
     who, where = map(np.concatenate, zip(*trail, strict=True))
     yield from np.split(where[who.argsort(kind="stable")], np.bincount(who).cumsum())[:-1]
+
+
+def lower_bound(scenario: Scenario) -> int | None:
+    """The sum of the distances of an unpadded scenario, or None if a goal is out of reach."""
+    found = shortest_paths(scenario.walls, scenario.starts, scenario.goals)
+    return int(found.lengths.sum()) if found.reachable.all() else None

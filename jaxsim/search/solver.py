@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from jaxsim._inputs import as_count, as_scalar
 from jaxsim._limits import require_memory
 from jaxsim.grid import MOVES
-from jaxsim.scenarios._scenario import Scenario, require_distinct_starts
+from jaxsim.scenarios._scenario import Scenario, first_repeat, require_distinct_starts
 from jaxsim.scenarios._stacking import as_stack
 from jaxsim.search._attempts import Attempts
 from jaxsim.search._graph import bucket, build_graph, nodes_needed
@@ -23,8 +23,8 @@ from jaxsim.search._wavefront import UNREACHABLE
 from jaxsim.search.checking import check_plan
 
 _DEFAULT_SECONDS = 10.0
-# Lanes are added until they hold this many agents: fewer would leave the kernels too short.
-_AGENTS_IN_FLIGHT = 1024
+# A device gets lanes until they hold this many agents: fewer leave the kernels too short.
+_AGENTS_IN_FLIGHT = 512
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,26 +37,17 @@ class Plan:
     makespan: Any  # -1 if unsolved
     lower_bound: Any  # the sum of the agents' distances; -1 if a goal is out of reach
     unreachable: NDArray[np.bool_]  # [N]: the agents whose goals are out of reach
+    reason: Any  # why it is unsolved, or ""
     seconds: float
     compile_seconds: float
 
     def __getitem__(self, index: int) -> "Plan":
         """The plan of one scenario of a stack."""
-        numbers = (self.solved, self.sum_of_costs, self.makespan, self.lower_bound)
-        solved, cost, makespan, bound = (array[index].item() for array in numbers)
-        positions, unreachable = (
-            self.positions[index, : max(makespan, 0) + 1],
-            self.unreachable[index],
-        )
-        return Plan(
-            positions,
-            solved,
-            cost,
-            makespan,
-            bound,
-            unreachable,
-            self.seconds,
-            self.compile_seconds,
+        names = "solved", "sum_of_costs", "makespan", "lower_bound", "reason"
+        own = {name: getattr(self, name)[index].item() for name in names}
+        positions = self.positions[index, : max(own["makespan"], 0) + 1]
+        return dataclasses.replace(
+            self, positions=positions, unreachable=self.unreachable[index], **own
         )
 
 
@@ -130,13 +121,11 @@ def _search(
     problems, distances = clock.compiled(prepare, *inputs)(*inputs)
     distances = np.asarray(distances)
 
-    num_lanes = 2 * min(max(_AGENTS_IN_FLIGHT // (2 * slots * count), 1), 8)
+    # Without a time limit the result must not depend on the machine.
+    groups = 2 if time_limit == math.inf else jax.local_device_count()
+    num_lanes = groups * min(max(_AGENTS_IN_FLIGHT // (slots * count), 1), 8)
     everyone = [Attempts(starts[i], distances[i].clip(0), num_lanes, seed) for i in range(count)]
-    attempts = {
-        i: everyone[i]
-        for i in range(count)
-        if UNREACHABLE not in distances[i] and len(set(goals[i, present[i]])) == present[i].sum()
-    }
+    attempts = {i: everyone[i] for i in range(count) if not _why_impossible(stack[i], distances[i])}
 
     def unfinished() -> list[int]:
         return [
@@ -190,13 +179,25 @@ def _checked_plan(
         costs[i], makespans[i] = check.sum_of_costs, check.makespan
     unreachable = distances == UNREACHABLE
     bounds = np.where(unreachable.any(axis=1), -1, distances.sum(axis=1))
+    out_of_time = "no plan was found within the limit"
+    reasons = [
+        "" if i in found else _why_impossible(stack[i], distances[i]) or out_of_time
+        for i in range(count)
+    ]
+    times = clock.seconds(), clock.compile_seconds
     return Plan(
-        positions,
-        costs >= 0,
-        costs,
-        makespans,
-        bounds,
-        unreachable,
-        clock.seconds(),
-        clock.compile_seconds,
+        positions, costs >= 0, costs, makespans, bounds, unreachable, np.array(reasons), *times
     )
+
+
+def _why_impossible(scenario: Any, distances: NDArray[np.int32]) -> str:
+    """Empty unless it is plain without a search."""
+    if len(lost := np.flatnonzero(distances == UNREACHABLE)):
+        more = f", nor can {len(lost) - 1} more" if len(lost) > 1 else ""
+        return (
+            f"agent {lost[0]} cannot reach its goal {tuple(scenario.goals[lost[0]].tolist())}{more}"
+        )
+    agents = np.flatnonzero(scenario.used)
+    if repeat := first_repeat(scenario.goals[agents]):
+        return "agents {} and {} have the same goal".format(*agents[list(repeat)])
+    return ""

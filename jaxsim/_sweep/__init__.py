@@ -1,0 +1,1 @@
+"""Maps x scenarios x agent counts x seeds x policies, with one row of results for each."""

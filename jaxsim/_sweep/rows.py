@@ -1,0 +1,66 @@
+"""One instance of a sweep, run and turned into a row."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from jaxsim._episodes import play_episodes
+from jaxsim._limits import MAX_SIDE
+from jaxsim._sweep.instances import SOLVE, Instance, SweepTable
+from jaxsim.batch import Batch
+from jaxsim.env import Env
+from jaxsim.formats.movingai import load_scenario
+from jaxsim.policy import Policy
+from jaxsim.scenarios._scenario import Scenario
+from jaxsim.scenarios._stacking import Capacity, pad
+from jaxsim.search._graph import bucket
+from jaxsim.search.paths import lower_bound
+from jaxsim.search.solver import solve
+
+Row = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Runner:
+    folder: Path
+    table: SweepTable
+    policies: dict[str, Policy]
+    make_env: Callable[[Policy, Scenario], tuple[Env[Any, Any], Any]]
+
+    def row(self, instance: Instance) -> Row:
+        try:
+            if not instance.scen:
+                raise ValueError("no scenario file matches this map")
+            files = self.folder / instance.map, self.folder / instance.scen
+            scenario = load_scenario(*files, instance.agents)
+            result = (self._solve if instance.policy == SOLVE else self._play)(instance, scenario)
+        except Exception as error:  # a user's policy may raise anything
+            kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
+            result = {"status": "error", "reason": kind + " ".join(str(error).split())[-500:]}
+        for name, value in result.items():
+            result[name] = round(value, 4) if isinstance(value, float) else value
+        return instance._asdict() | result
+
+    def _solve(self, instance: Instance, scenario: Scenario) -> Row:
+        limit, iterations = self.table.time_limit, self.table.max_iterations
+        plan = solve(scenario, limit, instance.seed, max_iterations=iterations)
+        names = "sum_of_costs", "lower_bound", "makespan", "seconds", "compile_seconds"
+        numbers = {name: getattr(plan, name) for name in names if getattr(plan, name) >= 0}
+        return {"status": "solved" if plan.solved else "unsolved", "reason": plan.reason, **numbers}
+
+    def _play(self, instance: Instance, scenario: Scenario) -> Row:
+        policy, room = self.policies[instance.policy], Capacity.of(scenario)
+        height, width = (min(bucket(side), MAX_SIDE) for side in room[:2])
+        room = room._replace(height=height, width=width, agents=bucket(room.agents))
+        env, params = self.make_env(policy, pad(scenario, room))
+        batch = Batch(env, 1, autoreset="off")
+        episodes = play_episodes(jax.random.key(instance.seed), batch, policy, params)
+        metrics = {name: each.item() for name, each in episodes.metrics.items()}
+        row = metrics | {"seconds": episodes.seconds, "compile_seconds": episodes.compile_seconds}
+        if "success" not in metrics:
+            return row | {"status": "played"}
+        status = "solved" if metrics["success"] else "unsolved"
+        return row | {"status": status, "lower_bound": lower_bound(scenario)}

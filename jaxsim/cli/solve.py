@@ -1,0 +1,53 @@
+"""`jaxsim solve`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from jaxsim.cli._output import JsonFlag, SeedFlag, progress_bar
+from jaxsim.formats._atomic import require_writable
+from jaxsim.formats.movingai import load_scenario
+from jaxsim.formats.plan import save_plan
+from jaxsim.search.solver import solve
+
+
+def command(
+    map: Annotated[Path, Option(help="A MovingAI .map file.")],
+    scen: Annotated[Path, Option(help="A MovingAI .scen file for that map.")],
+    agents: Annotated[int | None, Option(min=1, help="[default: all of the scenario's]")] = None,
+    time_limit: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="Compilation apart. [default: 10]")
+    ] = None,
+    max_iterations: Annotated[
+        int | None, Option(min=1, help="Runs of PIBT. With this alone, a seed repeats its plan.")
+    ] = None,
+    seed: SeedFlag = None,
+    out: Annotated[Path | None, Option(metavar="PLAN", help="Where to write the plan.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find a plan that brings every agent to its goal. Exits with 1 if none is found."""
+    scenario = load_scenario(map, scen, agents)
+    if out is not None:
+        require_writable(out, inputs=[map, scen])
+    with progress_bar() as bar:
+        bar.add_task("Solving", total=None)
+        plan = solve(scenario, time_limit, seed or 0, max_iterations=max_iterations)
+    if plan.solved and out is not None:
+        save_plan(out, plan)
+
+    costs = {name: getattr(plan, name) for name in ("sum_of_costs", "lower_bound", "makespan")}
+    if as_json:
+        known = {name: None if cost < 0 else cost for name, cost in costs.items()}
+        times = {"seconds": plan.seconds, "compile_seconds": plan.compile_seconds}
+        print(json.dumps({"solved": plan.solved, **known, "reason": plan.reason or None, **times}))
+    elif plan.solved:
+        print(
+            f"Solved: sum of costs {plan.sum_of_costs:,}, lower bound {plan.lower_bound:,}, "
+            f"makespan {plan.makespan:,}.\n"
+            f"It took {plan.seconds:.1f} s, and {plan.compile_seconds:.1f} s to compile."
+        )
+    else:
+        print(f"Unsolved: {plan.reason}.")
+    raise Exit(0 if plan.solved else 1)

@@ -1,0 +1,130 @@
+import csv
+import json
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+MAP = "type octile\nheight 2\nwidth 5\nmap\n.....\n@@.@@\n"
+FILES = "--map", "tee.map", "--scen", "tee-1.scen"
+SWEEP = """version = 1
+[env]
+max_steps = 12
+on_goal = "vanish"
+[sweep]
+maps = ["*.map"]
+scenarios = ["{map}-*.scen"]
+agents = [1, 2]
+max_iterations = 50
+"""
+
+
+def write_instance(name, *ends):
+    Path(f"{name}.map").write_text(MAP)
+    lines = (f"0\t{name}.map\t5\t2\t{start}\t0\t{goal}\t0\t0\n" for start, goal in ends)
+    Path(f"{name}-1.scen").write_text("version 1\n" + "".join(lines))
+
+
+def rows():
+    with open("out.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(autouse=True)
+def tee(command):
+    write_instance("tee", (0, 4), (4, 0))
+
+
+def test_a_plan_is_solved_written_and_validated(command):
+    status, out, _ = command("solve", *FILES, "--max-iterations", 50, "--out", "plan.txt", "--json")
+    costs = {"solved": True, "sum_of_costs": 11, "lower_bound": 8, "makespan": 6}
+    assert status == 0
+    assert costs.items() <= json.loads(out).items()
+    status, out, _ = command("validate", "plan.txt", *FILES, "--json")
+    assert status == 0
+    assert costs.items() <= json.loads(out).items()
+    assert command("validate", "plan.txt", *FILES, "--agents", 3)[0] == 2
+
+
+def test_an_illegal_plan_and_an_unsolved_instance_exit_with_1(command):
+    Path("plan.txt").write_text("0:(0,0),(4,0),\n1:(1,0),(3,0),\n2:(2,0),(2,0),\n")
+    status, out, _ = command("validate", "plan.txt", *FILES)
+    assert (status, out) == (
+        1,
+        "Illegal: at time 2, agents 0 and 1 collide on (0, 2) (x=2, y=0).\n",
+    )
+    write_instance("tee", (0, 4), (1, 4))
+    status, out, _ = command("solve", *FILES, "--out", "new.txt", "--json")
+    assert (status, json.loads(out)["sum_of_costs"]) == (1, None)
+    assert not Path("new.txt").exists()
+
+
+@pytest.mark.parametrize("out", ["tee.map", "missing/plan.txt", "."])
+def test_solve_refuses_a_bad_output(command, out):
+    assert command("solve", *FILES, "--out", out)[0] == 2
+    assert Path("tee.map").read_text() == MAP
+
+
+def test_a_sweep_has_a_row_for_everything_and_goes_on_from_a_resaved_file(command):
+    write_instance("=1+1", (0, 4))
+    Path("lonely.map").write_text(MAP)
+    Path("faulty.py").write_text("def act(key, obs):\n    return 1 / 0\n")
+    Path("sweep.toml").write_text(SWEEP + 'policies = ["solve", "greedy", "faulty:act"]\n')
+    assert command("sweep", "sweep.toml", "--out", "out.csv")[0] == 0
+    found = {(row["map"], row["agents"], row["policy"]): row for row in rows()}
+    assert len(found) == len(rows()) == 18
+    assert found["tee.map", "2", "solve"]["sum_of_costs"] == "11"
+    assert found["tee.map", "2", "greedy"]["status"] == "unsolved"
+    assert found["'=1+1.map", "1", "greedy"]["sum_of_costs"] == "4"
+    assert "the file ends after 1" in found["'=1+1.map", "2", "solve"]["reason"]
+    assert "no scenario" in found["lonely.map", "1", "solve"]["reason"]
+    assert "ZeroDivisionError" in found["tee.map", "1", "faulty:act"]["reason"]
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+
+    lines = Path("out.csv").read_text().splitlines()
+    Path("out.csv").write_text("\ufeff" + "\n".join(f"note,{line}" for line in lines[:-3]))
+    status, out, _ = command("sweep", "sweep.toml", "--out", "out.csv", "--json")
+    assert (status, json.loads(out)["new"]) == (0, 3)
+    assert [(row["map"], row["agents"], row["policy"]) for row in rows()] == list(found)
+
+
+def test_a_killed_sweep_resumes(command):
+    Path("sweep.toml").write_text(SWEEP.replace("[1, 2]", "[3]") + f"seeds = {list(range(300))}\n")
+    arguments = "sweep", "sweep.toml", "--out", "out.csv"
+    with subprocess.Popen([sys.executable, "-m", "jaxsim", *arguments]) as process:
+        while not Path("out.csv").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert 0 < len(rows()) < 300
+    assert command(*arguments)[0] == 0
+    assert [int(row["seed"]) for row in rows()] == list(range(300))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("*.map", "*.mpa", "line 6: no file matches"),
+        ("{map}-*", "none", "line 7: no file matches"),
+        ("[1, 2]", "[0]", "line 8: agents"),
+        ("agents = [1, 2]", "", "needs a list `agents`"),
+        ("max_steps = 12", "size = 3", "line 3: size comes from"),
+        ("max_steps = 12", "max_step = 12", "line 3: .*'max_steps'"),
+        ('"greedy"', '"gredy"', "line 10: .*'greedy'"),
+    ],
+)
+def test_bad_sweeps(command, old, new, message):
+    Path("sweep.toml").write_text((SWEEP + 'policies = ["greedy"]\n').replace(old, new))
+    status, _, errors = command("sweep", "sweep.toml", "--out", "out.csv")
+    assert (status, Path("out.csv").exists()) == (2, False)
+    assert re.search(message, errors)
+
+
+def test_a_sweep_leaves_another_file_alone(command):
+    Path("sweep.toml").write_text(SWEEP)
+    Path("out.csv").write_text("name,age\n")
+    status, _, errors = command("sweep", "sweep.toml", "--out", "out.csv")
+    assert (status, Path("out.csv").read_text()) == (2, "name,age\n")
+    assert "out.csv, line 1" in errors

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from jaxsim import Scenario, check_plan, solve, stack_scenarios
+from tests.search.reference import drawing, free_cells, has_plan
+
+# All of these have at most 16 agents, so one compilation serves the single scenarios.
+TEE = drawing(".....", "##.##")
+
+
+def scenario(walls, starts, goals):
+    return Scenario.create(walls=walls, starts=starts, goals=goals)
+
+
+def crowd(seed, count=16):
+    walls = drawing("......", ".#..#.", "...#..", "#.....", "..#.#.")
+    rng = np.random.default_rng(seed)
+    return scenario(walls, *(rng.permutation(free_cells(walls))[:count] for _ in range(2)))
+
+
+def test_two_agents_pass_each_other_at_a_junction():
+    ends = [(0, 0), (0, 4)]
+    plan = solve(scenario(TEE, ends, ends[::-1]), max_iterations=50)
+    assert (plan.solved, plan.lower_bound, plan.sum_of_costs, plan.makespan) == (True, 8, 11, 6)
+    assert plan.positions.shape == (7, 2, 2)
+
+
+def test_small_puzzles_are_solved_if_they_have_a_plan():
+    rng, verdicts = np.random.default_rng(0), []
+    for walls in [TEE, drawing("...", ".#.", "..."), drawing("..##", "....")] * 5:
+        starts, goals = (rng.permutation(free_cells(walls))[:3].tolist() for _ in range(2))
+        verdicts.append(has_plan(walls, map(tuple, starts), map(tuple, goals)))
+        assert solve(scenario(walls, starts, goals), max_iterations=16).solved == verdicts[-1]
+    assert set(verdicts) == {True, False}
+
+
+def test_a_seed_repeats_and_more_runs_cost_less():
+    short, again, other = (solve(crowd(0), seed=s, max_iterations=4) for s in (1, 1, 2))
+    np.testing.assert_array_equal(short.positions, again.positions)
+    assert short.positions.tolist() != other.positions.tolist()
+    long = solve(crowd(0), seed=1, max_iterations=300)
+    assert long.lower_bound <= long.sum_of_costs < short.sum_of_costs
+    assert check_plan(crowd(0), long).sum_of_costs == long.sum_of_costs
+
+
+def test_it_stops_at_the_lower_bound():
+    plan = solve(scenario(TEE, [(0, 0), (1, 2)], [(0, 4), (1, 2)]), time_limit=10**6)
+    assert (plan.sum_of_costs, plan.lower_bound) == (4, 4)
+    resting = solve(scenario(TEE, [(0, 0)], [(0, 0)]), time_limit=0)
+    assert (resting.solved, resting.makespan, resting.positions.shape) == (True, 0, (1, 1, 2))
+
+
+def test_unsolved_instances_say_why():
+    split = drawing("..#.")
+    plan = solve(scenario(split, [(0, 0), (0, 1)], [(0, 0), (0, 3)]), time_limit=10**6)
+    assert (plan.solved, plan.unreachable.tolist(), plan.lower_bound) == (False, [False, True], -1)
+    assert "agent 1 " in plan.reason
+    plan = solve(scenario(split, [(0, 0), (0, 1)], [(0, 1), (0, 1)]), time_limit=10**6)
+    assert "agents 0 and 1 have the same goal" in plan.reason
+    plan = solve(scenario(split, [(0, 0), (0, 1)], [(0, 1), (0, 0)]), time_limit=0.2)
+    assert (plan.solved, plan.sum_of_costs, plan.lower_bound) == (False, -1, 2)
+    assert "limit" in plan.reason
+
+
+def test_a_ragged_stack():
+    singles = [crowd(1, 9), scenario(drawing(".#."), [(0, 0)], [(0, 2)]), crowd(2, 1)]
+    plans = solve(stack_scenarios(singles), max_iterations=4)
+    assert plans.solved.tolist() == [True, False, True]
+    assert plans.positions.shape == (3, plans.makespan.max() + 1, 9, 2)
+    for index in (0, 2):
+        used = plans[index].positions[:, : len(singles[index].starts)]
+        assert check_plan(singles[index], used).sum_of_costs == plans.sum_of_costs[index]
+    assert plans[1].unreachable[0]
+
+
+def test_bad_requests():
+    with pytest.raises(ValueError, match="goals"):
+        solve(Scenario.create(size=2, starts=[(0, 0)]))
+    with pytest.raises(ValueError, match="both start"):
+        solve(scenario(TEE, [(0, 0)] * 2, [(0, 1), (0, 2)]))
+    with pytest.raises(ValueError, match="time_limit"):
+        solve(crowd(0), time_limit=-1)
