@@ -14,6 +14,12 @@ from benchmarks.worker import Trial
 EPISODE = 256
 
 
+def staggered(state: Any) -> Any:
+    """Spread the worlds' clocks, so that their endings do not fall on one step."""
+    worlds = len(state.time)
+    return state.replace(time=state.time + jnp.arange(worlds) * EPISODE // worlds)
+
+
 def scanned(worlds: int, resets: bool = True, seeds: int = 0, **options: Any) -> Trial:
     """One episode's worth of steps, in which each world ends once, at a time of its own.
 
@@ -28,7 +34,7 @@ def scanned(worlds: int, resets: bool = True, seeds: int = 0, **options: Any) ->
 
     def start(key: Array) -> Any:
         state, ts = batch.reset(key, params)
-        return state.replace(time=state.time + jnp.arange(worlds) * EPISODE // worlds), observed(ts)
+        return staggered(state), observed(ts)
 
     def play(key: Array, first: Any, actions: Array, params: Any) -> Any:
         # The whole time step is carried and returned, so XLA can delete no part of it.

@@ -12,25 +12,31 @@ from benchmarks.race import Contender, Report, Result, race
 SMALL = {"size": 32, "num_agents": 64}
 LARGE = {"size": 256, "num_agents": 1024}
 HUGE = {"size": 2048, "num_agents": 2**20}
-SMALL_WORLDS, LARGE_WORLDS = 64, 4
+SMALL_WORLDS = 32
+_PILOT_ROUNDS = 7
 
 
 def _scanned(worlds: int, **options: Any) -> Contender:
     return Contender("pathfinding:scanned", {"worlds": worlds, **options})
 
 
-def _against_pogema(workload: dict[str, int], worlds: int, steps: int) -> Report:
+def _against_pogema(workload: dict[str, int], batches: tuple[int, ...], steps: int) -> Report:
+    """The best batch depends on the CPU's caches. Early rounds pick it, and the rest measure it."""
+    contenders = {f"jaxsim, {n} worlds": _scanned(n, **workload) for n in batches}
     peer = Contender("peers:pogema", {**workload, "steps": steps}, python_of("pogema"))
-    results = race({"jaxsim": _scanned(worlds, **workload), "POGEMA": peer}, rounds=31)
-    return results, {"times POGEMA": results["jaxsim"].over(results["POGEMA"])}
+    results = race(contenders | {"POGEMA": peer}, rounds=_PILOT_ROUNDS + 31)
+    best = max(contenders, key=lambda name: sorted(results[name].rates[:_PILOT_ROUNDS])[-2])
+    for result in results.values():
+        del result.rates[:_PILOT_ROUNDS]
+    return results, {f"times POGEMA: {best}": results[best].over(results["POGEMA"])}
 
 
 def small() -> Report:
-    return _against_pogema(SMALL, SMALL_WORLDS, steps=96)
+    return _against_pogema(SMALL, (16, 32, 64), steps=48)
 
 
 def large() -> Report:
-    return _against_pogema(LARGE, LARGE_WORLDS, steps=5)
+    return _against_pogema(LARGE, (1, 2, 4), steps=3)
 
 
 def resets() -> Report:
@@ -40,7 +46,7 @@ def resets() -> Report:
 
 
 def devices() -> Report:
-    job = "pathfinding:scanned", {"worlds": 256}
+    job = "pathfinding:scanned", {"worlds": 128}
     contenders = {
         "1 device, 1 core": Contender(*job),
         "1 device, 2 cores": Contender(*job, cores=2),
@@ -119,6 +125,22 @@ def loading() -> Report:
     return results, {"time over np.array": results["numpy"].over(results["jaxsim"])}
 
 
+def adapters() -> Report:
+    def adapter(name: str, python: str = sys.executable, **options: Any) -> Contender:
+        return Contender(f"adapters:{name}", {"worlds": 256, **options}, python)
+
+    contenders = {
+        "VectorEnv": adapter("vector", mode="NEXT_STEP"),
+        "VectorEnv, same step": adapter("vector", mode="SAME_STEP"),
+        "gymnax": adapter("gymnax"),
+        "JaxMARL": adapter("jaxmarl", python_of("jaxmarl")),
+    }
+    results = race({"scan": _scanned(256), **contenders}, rounds=7)
+    return results, {
+        f"{name} over scan": results[name].over(results["scan"]) for name in contenders
+    }
+
+
 def peers() -> Report:
     def peer(name: str, **options: Any) -> Contender:
         return Contender(f"peers:{name}", {"worlds": 64, "steps": 128, **options}, python_of(name))
@@ -152,6 +174,6 @@ SUITES: dict[str, Callable[[], Report]] = {
     suite.__name__: suite
     for suite in (
         *(small, large, resets, devices, huge, agents, worlds, seeds),
-        *(compiling, runners, loading, peers, accelerators),
+        *(compiling, runners, loading, adapters, peers, accelerators),
     )
 }

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from jaxsim.cli._files import require_not_input
 from jaxsim.cli._output import JsonFlag, SeedFlag, progress_bar
 from jaxsim.formats._atomic import require_writable
 from jaxsim.formats.movingai import load_scenario
@@ -30,7 +31,8 @@ def command(
     """Find a plan that brings every agent to its goal. Exits with 1 if none is found."""
     scenario = load_scenario(map, scen, agents)
     if out is not None:
-        require_writable(out, inputs=[map, scen])
+        require_not_input(out, map, scen)
+        require_writable(out)
     with progress_bar() as bar:
         bar.add_task("Solving", total=None)
         plan = solve(scenario, time_limit, seed or 0, max_iterations=max_iterations)

@@ -38,7 +38,7 @@ def command(
         lambda policy, one: make_env(file, policy, scenarios=one)[1:],
     )
     for path in (out, picture):
-        require_writable(path, inputs=[config])
+        require_writable(path)
     results = Results(out)
 
     waiting = [instance for instance in instances if instance.key not in results.rows]

@@ -10,12 +10,19 @@ from typing import BinaryIO
 from jaxsim.formats._text import FileError, FilePath
 
 
+def require_writable(path: FilePath) -> None:
+    """Fail before long work, for a file that is written after it."""
+    with contextlib.suppress(_Abandoned), write_atomically(path):
+        raise _Abandoned
+
+
+class _Abandoned(Exception):
+    pass
+
+
 @contextlib.contextmanager
 def write_atomically(path: FilePath) -> Iterator[BinaryIO]:
-    """A file that replaces `path` once the block has ended without an error.
-
-    Enter it before long work, so that a path that cannot be written is reported at once.
-    """
+    """A file that replaces `path` once the block has ended without an error."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise FileError(path, None, "cannot be written: it is not a regular file")

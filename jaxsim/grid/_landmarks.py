@@ -16,7 +16,6 @@ from jaxsim.grid._stored import stored
 
 _LIMIT = 2**29
 _FEW_LANDMARKS = 8
-_ROW_WEIGHT = np.uint32(0x9E3779B9)
 
 
 def landmark_step(
@@ -131,14 +130,14 @@ def _find_by_hashing(points: Array, landmarks: Array) -> Array:
     def read(table: Array, places: Array) -> Array:
         return stored(table).at[places].get(**IN_BOUNDS)
 
-    def folded(points: Array, weight: Array | np.uint32) -> Array:
-        return points[..., 0].astype(jnp.uint32) * weight + points[..., 1].astype(jnp.uint32)
+    def folded(points: Array, salt: Array) -> Array:
+        return mix(points[..., 0].astype(jnp.uint32) ^ salt) + points[..., 1].astype(jnp.uint32)
 
     def top_bits(hashes: Array, size: int) -> Array:
         return (hashes >> 33 - size.bit_length()).astype(jnp.int32)
 
     def bucket_of(points: Array) -> Array:
-        return top_bits(mix(folded(points, _ROW_WEIGHT)), num_buckets)
+        return top_bits(mix(folded(points, jnp.uint32(0))), num_buckets)
 
     def slot_of(points: Array, salts: Array) -> Array:
         salt = read(salts, stored(bucket_of(points)))

@@ -140,7 +140,7 @@ def _search(
         rows = [[each.begin(lane) for lane in range(num_lanes)] for each in everyone]
         piece = clock.compiled(advance, mesh, problems, _stacked(rows))
     # A little time is left for the check.
-    while (going := unfinished()) and clock.seconds() < 0.97 * time_limit:
+    while (going := unfinished()) and clock.seconds() < 0.95 * time_limit:
         lanes, actions = jax.device_get(piece(problems, _stacked(rows)))
         for i in going:
             ends = (Lane(*(field[i, lane] for field in lanes)) for lane in range(num_lanes))

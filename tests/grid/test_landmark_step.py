@@ -44,9 +44,10 @@ def test_hits_match_a_search(count, seed, scale):
     np.testing.assert_array_equal(hit, np.where(on.any(axis=-1), on.argmax(axis=-1), -1))
 
 
-def test_very_many_landmarks_are_all_found():
-    points = np.indices((400, 400)).reshape(2, -1).T
-    assert landmark_step(0 * points, points, (0, 400), points)[2].tolist() == list(range(160_000))
+@pytest.mark.parametrize("spacing", [1, 2**20])
+def test_very_many_landmarks_are_all_found(spacing):
+    points = np.indices((400, 400)).reshape(2, -1).T * spacing
+    assert landmark_step(0 * points, points, (0, 2**29), points)[2].tolist() == list(range(160_000))
 
 
 def test_it_runs_under_jit_and_vmap_and_leaks_no_tracer():
