@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.plots import draw_throughput
-from benchmarks.suites import SUITES
+from benchmarks.suites import SUITES, what_is_missing
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", help=f"by default all of: {', '.join(SUITES)}")
@@ -23,12 +23,15 @@ machine = {"platform": platform.platform(), "cores": os.cpu_count(), "jax": vers
 args.out.mkdir(parents=True, exist_ok=True)
 for name in args.suites or SUITES:
     print(name, flush=True)
+    if missing := what_is_missing(name):
+        print(f"  skipped: {missing}")
+        continue
     results, figures = SUITES[name]()
     for label, result in results.items():
         compiled = f"compiled in {result.compile_seconds:.1f} s" if result.compile_seconds else ""
         print(f"  {label:42}{result.rate:17,.2f} /s  {compiled}")
     for label, figure in figures.items():
-        print(f"  {label:42}{figure:17,.2f}", flush=True)
+        print(f"  {label:42}{figure:18,.3f}", flush=True)
     measured = {label: vars(result) | {"rate": result.rate} for label, result in results.items()}
     suites[name] = {"results": measured, "figures": figures}
     draft = args.out / "results.json.part"

@@ -1,13 +1,18 @@
 """What is raced against what. A suite gives its results, and the figures drawn from them."""
 
 import math
+import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any
 
+from benchmarks import search, tasks
 from benchmarks.environments import python_of
+from benchmarks.pitfalls import pitfalls
 from benchmarks.race import Contender, Report, Result, race
+from benchmarks.rendering import rendering
 
 SMALL = {"size": 32, "num_agents": 64}
 LARGE = {"size": 256, "num_agents": 1024}
@@ -175,5 +180,15 @@ SUITES: dict[str, Callable[[], Report]] = {
     for suite in (
         *(small, large, resets, devices, huge, agents, worlds, seeds),
         *(compiling, runners, loading, adapters, peers, accelerators),
+        *(pitfalls, tasks.foraging, tasks.foraging_agents, tasks.tag, rendering),
+        *(search.distances, search.solver, search.warehouse, search.lifelong),
     )
 }
+
+
+def what_is_missing(name: str) -> str | None:
+    if SUITES[name].__module__ == search.__name__ and "JAXSIM_MOVINGAI" not in os.environ:
+        return "JAXSIM_MOVINGAI names no folder"
+    return (
+        "chromium is not on PATH" if name == "rendering" and not shutil.which("chromium") else None
+    )

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -66,15 +66,17 @@ def read_sweep(config: Config) -> tuple[SweepTable, list[Instance]]:
     if not any(scenarios.values()):
         raise config.error("sweep", "scenarios", f"no file matches {folder / table.scenarios[0]}")
     pairs = [(name, scen) for name, found in scenarios.items() for scen in found or [""]]
-    axes = [dict.fromkeys(values) for values in (table.agents, table.seeds, table.policies)]
+    lists: list[list[Any]] = [table.agents, table.seeds, table.policies]
+    axes = [dict.fromkeys(values) for values in lists]
     if (count := len(pairs) * math.prod(map(len, axes))) > MAX_ROWS:
         raise config.error("", "sweep", f"this sweep has {count:,} rows; the limit is {MAX_ROWS:,}")
 
     limits = {"time_limit": table.time_limit, "max_iterations": table.max_iterations}
     solving, playing = _spelled(limits), _spelled(config.env_options())
     return table, [
-        Instance(*pair, agents, seed, policy, solving if policy == SOLVE else playing)
-        for pair, agents, seed, policy in itertools.product(pairs, *axes)
+        Instance(name, scen, agents, seed, policy, solving if policy == SOLVE else playing)
+        for name, scen in pairs
+        for agents, seed, policy in itertools.product(*axes)
     ]
 
 
@@ -94,7 +96,7 @@ def _files(folder: Path, patterns: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _spelled(settings: dict[str, object]) -> str:
+def _spelled(settings: dict[str, Any]) -> str:
     given = {name: value for name, value in sorted(settings.items()) if value is not None}
     return " ".join(
         f"{name}={value if isinstance(value, str) else json.dumps(value, default=str)}"

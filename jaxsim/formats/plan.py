@@ -37,13 +37,21 @@ def load_plan(path: FilePath) -> NDArray[np.int32]:
     return np.stack(steps)
 
 
-def save_plan(path: FilePath, plan: Any) -> None:
-    """Write a `Plan`, or positions [T + 1, N, 2]."""
+def plan_positions(plan: Any) -> NDArray[np.int32]:
+    """[T + 1, N, 2], from those or from a `Plan` that is solved."""
     if np.ndim(solved := getattr(plan, "solved", True)) == 0 and not solved:
-        raise ValueError("the plan is unsolved, so there is nothing to save")
-    positions = as_integers("a plan's positions", getattr(plan, "positions", plan))
+        raise ValueError("the plan is unsolved, so it has no moves")
+    positions: NDArray[np.int32] = as_integers(
+        "a plan's positions", getattr(plan, "positions", plan)
+    )
     if positions.ndim != 3 or positions.shape[2] != 2 or not positions.size:
         raise ValueError(f"a plan's positions must have shape [T + 1, N, 2], got {positions.shape}")
+    return positions
+
+
+def save_plan(path: FilePath, plan: Any) -> None:
+    """Write a `Plan`, or positions [T + 1, N, 2]."""
+    positions = plan_positions(plan)
     line = "%d:" + "(%d,%d)," * positions.shape[1] + "\n"
     with write_atomically(path) as file:
         for time, cells in enumerate(positions):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxsim._inputs import as_integers
+from jaxsim.formats.plan import plan_positions
 from jaxsim.grid import Outcome
 from jaxsim.scenarios import Scenario
 from jaxsim.scenarios._scenario import as_walls
@@ -13,11 +13,7 @@ from jaxsim.scene import Scene
 
 def plan_scenes(world: Any, plan: Any) -> Scene:
     """A scene that leads with the steps. `world` is a `Scenario`, or walls [H, W]."""
-    if np.ndim(solved := getattr(plan, "solved", True)) == 0 and not solved:
-        raise ValueError("the plan is unsolved, so there is nothing to show")
-    positions = as_integers("a plan's positions", getattr(plan, "positions", plan))
-    if positions.ndim != 3 or positions.shape[2] != 2 or not positions.size:
-        raise ValueError(f"a plan's positions must have shape [T + 1, N, 2], got {positions.shape}")
+    positions = plan_positions(plan)
     goals = positions[-1]
     if isinstance(world, Scenario):
         positions, goals = _agents_of(world, positions)

@@ -11,7 +11,7 @@ from jaxsim.search._lanes import Lane
 
 # Pieces without progress after which a run is given up, at first. It grows with each failure.
 _PATIENCE = 24
-_UNREST = (0, 0, 0, 32, 0, 128)  # by the number of those pieces, round and round
+_UNREST = (0, 0, 0, 32, 0, 128, 0, 256)  # by the number of those pieces, round and round
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,23 +50,18 @@ class Attempts:
     def begin(self, index: int) -> Lane:
         """A new run: from the start, or on from some point of the best plan."""
         rng = self._rng
+        # Among a few agents, a wait or a detour that PIBT would never choose is often the best.
+        unrest = rng.integers(2) * 128 // max(np.count_nonzero(self._distances), 1)
         if len(self._best) > 1 and rng.random() < 0.5:
             kept = self._best[: 1 + int(rng.random() ** 2 * (len(self._best) - 1))]
             self._runs[index], lane = _Run(kept), kept[-1].lane
-            return lane._replace(seed=rng.integers(2**32), unrest=0)
+            return lane._replace(seed=rng.integers(2**32), unrest=unrest)
         self._runs[index] = _Run([])
         # Agents with far to go come first. That measured a tenth cheaper than the reverse.
         urgency = self._distances + rng.random(len(self._starts)) * 2 ** rng.uniform(0, 4)
         priorities = urgency.argsort().argsort()
-        return Lane(
-            self._starts,
-            self._distances,
-            0 * self._distances,
-            priorities,
-            0,
-            rng.integers(2**32),
-            0,
-        )
+        seed, costs = rng.integers(2**32), np.zeros_like(self._distances)
+        return Lane(self._starts, self._distances, costs, priorities, 0, seed, unrest)
 
     def follow(self, index: int, lane: Lane, actions: NDArray[np.int8]) -> Lane:
         """Take in a piece of run `index`, and say how that lane goes on."""

@@ -15,6 +15,7 @@ from jaxsim.search._corridors import Roads, survey
 from jaxsim.search._pibt import Crowd, demote, pibt_step
 
 STEPS_PER_PIECE = 16
+_LATELY = 8
 
 
 class Problem(NamedTuple):
@@ -35,7 +36,7 @@ class Lane(NamedTuple):
     priorities: Any  # int32 [N]
     time: Any  # int32 []
     seed: Any  # uint32 []
-    unrest: Any  # int32 []: agents off their goals move at random this many times in 256
+    unrest: Any  # int32 []: agents move at random this many times in 256
 
 
 @jax.jit
@@ -83,7 +84,9 @@ def _piece(problem: Problem, lane: Lane) -> tuple[Lane, Array]:
         resting = lane.distances == 0
         chance = (bits(seed[::-1], jnp.arange(len(resting))) >> 24).astype(jnp.int32)
         crowd = Crowd(lane.nodes, problem.goals, problem.present, demote(lane.priorities, resting))
-        restless = ~resting & (chance < lane.unrest)
+        # Those who came to rest only lately are part of the knot. The others must not pay for it.
+        involved = (lane.time - lane.costs < _LATELY) & ~resting.all()
+        restless = involved & (chance < lane.unrest)
         actions, nodes, closed_in = pibt_step(seed, problem.roads, closer, crowd, restless)
         distances = lane.distances + jnp.where(closed_in, -1, actions > 0)
         costs = jnp.where(resting & (distances == 0), lane.costs, lane.time + 1)

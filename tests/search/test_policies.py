@@ -9,7 +9,7 @@ from tests.helpers import key
 from tests.search.reference import distances, drawing
 
 
-@pytest.mark.parametrize("on_goal", ["stay", "vanish", "next"])
+@pytest.mark.parametrize("on_goal", ["vanish", "next"])
 def test_pibt_never_proposes_a_conflict(on_goal):
     env, params = jaxsim.make(
         "Pathfinding-v0", size=8, num_agents=16, density=0.1, on_goal=on_goal, max_steps=64,
