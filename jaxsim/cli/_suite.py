@@ -68,7 +68,9 @@ def read_cases(file: Config, table: EvalTable, flags: dict[str, Any]) -> list[Ca
         tables = dict.fromkeys(own, place) | dict.fromkeys(flags, None)
         counts = options.pop("num_agents", None)
         if counts == []:
-            raise file.error(tables.get("num_agents") or "env", "num_agents", "the list is empty")
+            raise file.error(
+                tables.get("num_agents") or "env", "num_agents", "num_agents is an empty list"
+            )
         for count in counts if isinstance(counts, list) else [counts]:
             agents = {} if count is None else {"num_agents": count}
             cases.append(Case(file, name, options | agents, tables, table.episodes))

@@ -55,7 +55,8 @@ def command(
 
         rows = run_training(env, params, table, out, id, save_every, on_resume, on_update)
 
-    metrics = episode_means(rows[-max(len(rows) // 20, 1) :])
+    ended = [row for row in rows if row["episodes"]]
+    metrics = episode_means(ended[-max(len(ended) // 20, 1) :])
     report = {
         "env": id,
         "out": str(out),

@@ -25,9 +25,9 @@ def smoothed(rows: list[dict[str, Any]]) -> tuple[list[int], dict[str, list[floa
 
 
 def episode_means(rows: list[dict[str, Any]]) -> dict[str, float]:
-    """The return and the metrics, over all episodes that ended in `rows`."""
-    ended = [{"return": row["return"]} | row["metrics"] for row in rows if row["episodes"]]
-    weights = [row["episodes"] for row in rows if row["episodes"]]
+    """The return and the metrics, over the episodes of `rows`. Each row must have some."""
+    ended = [{"return": row["return"]} | row["metrics"] for row in rows]
+    weights = [row["episodes"] for row in rows]
     return {
         name: float(np.average(np.array([row[name] for row in ended], float), weights=weights))
         for name in (ended[0] if ended else [])

@@ -1,5 +1,6 @@
 """A trained actor as a policy, for any number of agents and any map."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -22,36 +23,48 @@ Shapes = dict[str, tuple[int, ...]]
 _SIGHT_OPTIONS = ("observation", "view_radius")
 
 
-class TrainedPolicy(Stateless):
-    """Draws each agent's action from the actor's distribution over its unmasked actions."""
+@dataclasses.dataclass(frozen=True)
+class _Origin:
+    """What a policy was trained on. Checkpoints of the same shapes share one compilation."""
 
-    weights: Any
-    scale: Array  # float32 [F]: as in training, whatever the size of the map is now
-    actor: networks.Perceptron = struct.field(pytree_node=False)
-    path: Path = struct.field(pytree_node=False)
-    shapes: tuple[tuple[str, tuple[int, ...]], ...] = struct.field(pytree_node=False)
-    _sight: tuple[tuple[str, Any], ...] = struct.field(pytree_node=False)
+    shapes: tuple[tuple[str, tuple[int, ...]], ...]
+    num_actions: int
+    path: Path = dataclasses.field(compare=False)
+    sight: dict[str, Any] = dataclasses.field(compare=False)
 
-    def act(
-        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
-    ) -> tuple[Any, Array]:
-        self._require_shapes(_shapes(ts.obs, leading=1), ts.action_mask.shape[1])
-        logits = self.actor.apply(self.weights, networks.features(ts.obs, self.scale))
-        actions = jax.random.categorical(key, networks.masked(logits, ts.action_mask))
-        return carry, actions.astype(jnp.int32)
-
-    def _require_shapes(self, shapes: Shapes, num_actions: int) -> None:
-        if num_actions != self.actor.outputs:
-            cause = f"it was trained with {self.actor.outputs} actions; this task has {num_actions}"
+    def require_fit(self, shapes: Shapes, num_actions: int) -> None:
+        if num_actions != self.num_actions:
+            cause = f"it was trained with {self.num_actions} actions; this task has {num_actions}"
             raise FileError(self.path, None, cause)
         if shapes != dict(self.shapes):
-            options = ", ".join(f"{name} = {value!r}" for name, value in self._sight)
+            options = ", ".join(f"{name} = {value!r}" for name, value in self.sight.items())
             raise FileError(
                 self.path,
                 None,
                 f"it was trained on observations of shape {_show(dict(self.shapes))}, with "
                 f"{options}; this task's have shape {_show(shapes)}",
             )
+
+
+class TrainedPolicy(Stateless):
+    """Draws each agent's action from the actor's distribution over its unmasked actions."""
+
+    _weights: Any
+    _scale: Array  # float32 [F]: as in training, whatever the size of the map is now
+    _actor: networks.Perceptron = struct.field(pytree_node=False)
+    _origin: _Origin = struct.field(pytree_node=False)
+
+    @property
+    def _sight(self) -> dict[str, Any]:
+        return self._origin.sight
+
+    def act(
+        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
+    ) -> tuple[Any, Array]:
+        self._origin.require_fit(_shapes(ts.obs, leading=1), ts.action_mask.shape[1])
+        logits = self._actor.apply(self._weights, networks.features(ts.obs, self._scale))
+        actions = jax.random.categorical(key, networks.masked(logits, ts.action_mask))
+        return carry, actions.astype(jnp.int32)
 
 
 def observation_shapes(env: Env[Any, Any]) -> Shapes:
@@ -71,14 +84,13 @@ def read_policy(path: Path) -> TrainedPolicy:
     scale = jax.ShapeDtypeStruct((width,), np.float32)
     template = policy_arrays(jax.eval_shape(actor.init, jax.random.key(0), scale), scale)
     arrays = jax.device_put(checkpoint.read("policy", template))
-    return TrainedPolicy(
-        weights=arrays["actor"],
-        scale=arrays["scale"],
-        actor=actor,
-        path=checkpoint.path,
+    origin = _Origin(
         shapes=tuple(description.observation.items()),
-        _sight=tuple((name, options[name]) for name in _SIGHT_OPTIONS if name in options),
+        num_actions=description.actions,
+        path=checkpoint.path,
+        sight={name: options[name] for name in _SIGHT_OPTIONS if name in options},
     )
+    return TrainedPolicy(arrays["actor"], arrays["scale"], actor, origin)
 
 
 def _shapes(tree: Any, leading: int) -> Shapes:

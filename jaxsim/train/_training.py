@@ -22,6 +22,7 @@ from jaxsim.formats._atomic import write_atomically
 from jaxsim.formats._text import FileError
 from jaxsim.formats.config import Count, Seed
 from jaxsim.params import Params, param_defaults
+from jaxsim.registry import registered_ids, task_type
 from jaxsim.train._curve import draw_curve
 from jaxsim.train._folder import Tables, claim_folder, require_same_run
 from jaxsim.train._keys import training_key
@@ -131,8 +132,13 @@ def _config(task_id: str | None, env: Env[Any, Any], params: Params, table: Trai
     options = {field.name: getattr(env, field.name) for field in dataclasses.fields(env)}
     for name in param_defaults(type(params)):
         options[name] = _plain(getattr(params, name))
-    tables = {"env": {"id": task_id or type(env).__name__} | options, "train": table}
+    tables = {"env": {"id": task_id or _id_of(env)} | options, "train": table}
     return msgspec.json.decode(msgspec.json.encode(tables, enc_hook=repr), type=Tables)
+
+
+def _id_of(env: Env[Any, Any]) -> str:
+    ids = (id for id in registered_ids() if task_type(id) is type(env))
+    return next(ids, type(env).__name__)
 
 
 def _plain(value: Any) -> Any:

@@ -19,6 +19,10 @@ from msgspec import Meta, Struct
 from jaxsim import Batch, Env
 from jaxsim.train import networks
 
+LOSS_TERMS = ("policy_loss", "value_loss", "entropy", "kl")
+_AXIS = "devices"
+_WHOLE, _SPLIT = PartitionSpec(), PartitionSpec(_AXIS)
+
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
@@ -98,7 +102,9 @@ class PPO:
 
         def reset(key: Array, params: Any) -> Worlds:
             state, ts = self.batch.reset(_for_this_device(key), params)
-            return Worlds(state, ts.obs, ts.active, ts.action_mask, ts.reward[:, 0])
+            return Worlds(
+                state, ts.obs, ts.active, ts.action_mask, jnp.zeros_like(ts.done, jnp.float32)
+            )
 
         actor_key, critic_key, reset_key = jax.random.split(key, 3)
         example = networks.feature_scale(self.env.observation_space)
@@ -151,10 +157,11 @@ class PPO:
             return worlds, (sample, ts.reward, ts.terminated, ts.truncated, ts.done, episode)
 
         keys = jax.random.split(key, self.settings.rollout_steps)
-        worlds, (samples, reward, *endings, done, episodes) = lax.scan(step, worlds, keys)
+        worlds, steps = lax.scan(step, worlds, keys)
+        samples, reward, terminated, truncated, done, episodes = steps
         _, last_value = evaluate(worlds.obs, worlds.action_mask)
         values = jnp.concatenate([samples.value, last_value[None]])
-        advantage = advantages(reward, values, endings[0], endings[1], self.settings)
+        advantage = advantages(reward, values, terminated, truncated, self.settings)
         counts = {"episodes": _total(done.sum()), "agent_steps": _total(samples.active.sum())}
         means = jax.tree.map(lambda each: _mean(each, done), episodes)
         return worlds, samples._replace(advantage=advantage), counts | means
@@ -180,8 +187,8 @@ class PPO:
                 places = index + num_minibatches * jnp.arange(size)
                 minibatch = jax.tree.map(lambda leaf: leaf[active_first[places]], samples)
                 minibatch = minibatch._replace(active=minibatch.active & (places < count))
-                gradient = jax.grad(self.loss, has_aux=True)(weights, minibatch, centre, spread)
-                gradient, terms, used = _total((*gradient, minibatch.active.sum()))
+                local = jax.grad(self.loss, has_aux=True)(weights, minibatch, centre, spread)
+                (gradient, terms), used = _total((local, minibatch.active.sum()))
                 gradient = jax.tree.map(lambda leaf: leaf / used, gradient)
                 change, optimizer = self.optimizer.update(gradient, optimizer)
                 weights = jax.tree.map(lambda old, by: old + remaining * by, weights, change)
@@ -244,11 +251,6 @@ class PPO:
     def _on_devices(self, local: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
         mesh = self.shardings[0].mesh
         return jax.shard_map(local, mesh=mesh, in_specs=inputs, out_specs=outputs, check_vma=False)
-
-
-LOSS_TERMS = ("policy_loss", "value_loss", "entropy", "kl")
-_AXIS = "devices"
-_WHOLE, _SPLIT = PartitionSpec(), PartitionSpec(_AXIS)
 
 
 def _for_this_device(key: Array) -> Array:

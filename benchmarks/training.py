@@ -1,0 +1,91 @@
+"""The speed of `jaxsim train`, and the simulator's share of its time. Run nothing else meanwhile.
+
+A config is trained to its end, with no checkpoints. Before every tenth update, a rollout's actions
+are recorded and played again by the simulator alone, on the same devices. That replay includes the
+resets, and stores every observation, reward, flag and metric, as training does.
+"""
+
+import argparse
+import functools
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import PartitionSpec
+
+from jaxsim.cli._options import make_env
+from jaxsim.cli._runtime import configure_jax
+from jaxsim.formats.config import load_config
+from jaxsim.train._keys import training_key
+from jaxsim.train._training import TrainTable, make_ppo
+from jaxsim.train.ppo import _AXIS, PPO, _for_this_device
+
+_WHOLE, _BY_WORLD, _BY_STEP = PartitionSpec(), PartitionSpec(_AXIS), PartitionSpec(None, _AXIS)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def record(ppo: PPO, key: Any, weights: Any, worlds: Any, params: Any) -> Any:
+    def local(key: Any, weights: Any, worlds: Any, params: Any) -> Any:
+        worlds, samples, _ = ppo.play(_for_this_device(key), weights, worlds, params)
+        return worlds.state, samples.action
+
+    inputs = _WHOLE, _WHOLE, _BY_WORLD, _WHOLE
+    return ppo._on_devices(local, inputs, (_BY_WORLD, _BY_STEP))(key, weights, worlds, params)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def replay(ppo: PPO, key: Any, state: Any, actions: Any, params: Any) -> Any:
+    def local(key: Any, state: Any, actions: Any, params: Any) -> Any:
+        def step(state: Any, inputs: Any) -> Any:
+            state, ts = ppo.batch.step(jax.random.split(inputs[0])[1], state, inputs[1], params)
+            flags = ts.terminated, ts.truncated, ts.done, ts.active, ts.action_mask
+            return state, (ts.obs, ts.reward, flags, ts.metrics)
+
+        keys = jax.random.split(_for_this_device(key), len(actions))
+        return jax.lax.scan(step, state, (keys, actions))
+
+    inputs = _WHOLE, _BY_WORLD, _BY_STEP, _WHOLE
+    return ppo._on_devices(local, inputs, (_BY_WORLD, _BY_STEP))(key, state, actions, params)
+
+
+def timed(function: Any, *args: Any) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return jax.block_until_ready(function(*args)), time.perf_counter() - started
+
+
+def measure(env: Any, params: Any, table: TrainTable) -> dict[str, float]:
+    """The first update, which compiles, is left out of the rates."""
+    ppo = make_ppo(env, table)
+    learner, worlds = ppo.start(training_key(table.seed, 0), params)
+    agent_steps, updating, simulating = [], [], {}
+    for index in range(table.updates):
+        key = training_key(table.seed, index + 1)
+        if index == 0 or index % 10 == 1:
+            end, actions = jax.block_until_ready(record(ppo, key, learner.weights, worlds, params))
+            (again, _), simulating[index] = timed(replay, ppo, key, worlds.state, actions, params)
+            np.testing.assert_array_equal(again.positions, end.positions)
+        remaining = 1 - index / table.updates
+        updated, seconds = timed(ppo.update, key, learner, worlds, params, remaining)
+        learner, worlds, statistics = updated
+        agent_steps.append(int(statistics["agent_steps"]))
+        updating.append(seconds)
+    del simulating[0]
+    slots = table.worlds * table.rollout_steps * env.num_agents * (table.updates - 1)
+    return {
+        "devices": len(ppo.devices),
+        "seconds of the first update": updating[0],
+        "agent-steps/s": sum(agent_steps[1:]) / sum(updating[1:]),
+        "agent-steps/s, with inactive agents": slots / sum(updating[1:]),
+        "simulator's share, %": 100 * sum(simulating.values()) / sum(updating[1::10]),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.training", description=__doc__)
+    parser.add_argument("config", type=Path)
+    config = load_config(parser.parse_args().config)
+    configure_jax()
+    for label, figure in measure(*make_env(config)[1:], config.table("train", TrainTable)).items():
+        print(f"{label:40}{figure:12,.1f}")

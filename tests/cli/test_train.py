@@ -1,0 +1,112 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from jaxsim import registry
+from jaxsim.cli._options import make_env
+from jaxsim.formats.config import load_config
+from jaxsim.train._training import TrainTable, make_ppo
+
+from ..train import tiny
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+OWN_TASK = """
+import jax.numpy as jnp, jaxsim, numpy as np
+from gymnasium import spaces
+
+class Eastward(jaxsim.Env):
+    def observe(self, state, params):
+        return {"where": state.positions, "parts": {"on": state.present[:, None]}}
+
+    @property
+    def observation_space(self):
+        parts = spaces.Dict({"on": spaces.Box(0, 1, (1,), bool)})
+        return spaces.Dict({"where": spaces.Box(0, 3, (2,), np.int32), "parts": parts})
+
+    def reward(self, before, actions, after, params):
+        return after.positions[:, 1] == 3
+
+jaxsim.register("Eastward-v0", Eastward)
+"""
+
+
+def write(env=None, **train):
+    Path("job.toml").write_text(tiny.toml(env=tiny.ENV | (env or {}), train=tiny.TRAIN | train))
+    return "job.toml"
+
+
+def test_a_run_reports_and_flags_override_its_config(command):
+    args = "train", write(), "--out", "runs/a", "--updates", 3, "--seed", 7
+    status, out, err = command(*args, "--json")
+    report, last = json.loads(out), tiny.metrics_of(Path("runs/a"))[-1]
+    assert (status, err) == (0, "")
+    assert (report["updates"], report["seed"], report["devices"]) == (3, 7, 4)
+    assert report["agent_steps"] == last["agent_steps"]
+    assert report["metrics"] == pytest.approx(last["metrics"])
+
+    status, out, err = command(*args)
+    assert (status, err) == (0, "The run in runs/a is finished.\n")
+    assert f"{last['agent_steps']:,} agent-steps" in out
+    status, _, err = command(*args[:-2])
+    assert status == 2
+    assert "another run, whose seed is 7" in err
+
+
+def test_a_users_task_with_a_dict_of_observations_trains_and_is_evaluated(command, monkeypatch):
+    monkeypatch.setattr(registry, "_tasks", dict(registry._tasks))
+    monkeypatch.setattr(registry.gymnasium, "register", lambda *args, **kwargs: None)
+    Path("eastward.py").write_text(OWN_TASK)
+    Path("hall.map").write_text("type octile\nheight 1\nwidth 4\nmap\n....\n")
+    Path("hall.scen").write_text("version 1\n0 hall.map 4 1 0 0 3 0 3\n")
+    env = {"id": "eastward:Eastward-v0", "map": "hall.map", "scen": "hall.scen", "view_radius": 0}
+    env |= {"collisions": "none", "max_steps": 8}
+    train = tiny.TRAIN | {"worlds": 7, "hidden": [], "learning_rate": 0.1}
+    Path("job.toml").write_text(tiny.toml(env=env, train=train, eval={"episodes": 7}))
+    assert command("train", "job.toml", "--out", "run")[0] == 0
+    _, out, _ = command("eval", "job.toml", "--policy", "run", "--json")
+    assert json.loads(out)["results"][0]["metrics"]["return"]["mean"] > 5  # of at most 6
+
+
+@pytest.mark.parametrize(
+    ("env", "train", "message"),
+    [
+        ({}, {"learning_rat": 1}, "line 16: unknown key of [train] 'learning_rat'. Did you mean"),
+        ({}, {"worlds": 0}, "line 10: worlds cannot be 0"),
+        ({}, {"hidden": [16, 1.5]}, "line 14: hidden cannot be"),
+        ({}, {"worlds": 2**30, "rollout_steps": 2**30}, "samples would need at least"),
+        ({}, {"hidden": [2**30, 2**30]}, "job.toml: hidden = [1073741824, 1073741824] would need"),
+        ({"observation": "none"}, {}, "line 9: these agents observe nothing"),
+        ({"id": "nowhere:Task-v0"}, {}, "line 9: cannot load the module of nowhere:Task-v0"),
+        ({"id": "json:Task-v0"}, {}, "line 9: unknown env id 'Task-v0'"),
+    ],
+)
+def test_bad_input_creates_nothing(command, env, train, message):
+    status, out, err = command("train", write(env, **train), "--out", "run")
+    assert (status, out, Path("run").exists()) == (2, "", False)
+    assert message in err
+
+
+@pytest.mark.parametrize("args", [("train", "--out", "run"), ("eval", "--policy", ".")])
+def test_a_missing_extra_gets_its_install_command(command, monkeypatch, args):
+    monkeypatch.setitem(sys.modules, "optax", None)
+    status, _, err = command(args[0], write(), *args[1:])
+    assert status == 2
+    assert 'pip install ".[train]"' in err
+
+
+def test_the_commands_load_without_the_extra():
+    program = """
+import sys, jaxsim.cli, jaxsim.train
+assert not {"optax", "orbax.checkpoint", "matplotlib"} & set(sys.modules)
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("train-*.toml")), ids=lambda path: path.stem)
+def test_the_shipped_configs_are_valid(path):
+    config = load_config(path)
+    assert make_ppo(make_env(config)[1], config.table("train", TrainTable)).devices

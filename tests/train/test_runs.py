@@ -1,0 +1,195 @@
+"""Checkpoints, resuming, and the folder of a run."""
+
+import json
+import shutil
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from PIL import Image
+
+import jaxsim
+from jaxsim.formats import checkpoint
+from jaxsim.train import _training, load_policy, train
+from jaxsim.train._folder import claim_folder
+
+from . import tiny
+
+SHORT = tiny.TRAIN | {"updates": 3}
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def no_curves(monkeypatch):
+    monkeypatch.setattr(_training, "draw_curve", lambda rows, path: None)
+
+
+def train_saving_every_update(out):
+    _training.run_training(*tiny.task(), _training.table_from(SHORT), out, save_seconds=0)
+
+
+def test_a_run_that_is_stopped_again_and_again_ends_as_an_unbroken_one(
+    tmp_path, monkeypatch, no_curves
+):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    train(*tiny.task(), whole, **SHORT)
+
+    def stop_in(owner, name, after):
+        original, calls = getattr(owner, name), iter(range(after))
+
+        def stopping(*args, **kwargs):
+            if next(calls, None) is None:
+                raise Killed
+            return original(*args, **kwargs)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, name, stopping)
+            with pytest.raises(Killed):
+                train_saving_every_update(broken)
+        return len(checkpoint.checkpoints_in(broken)), len(tiny.metrics_of(broken))
+
+    assert stop_in(checkpoint, "_checksum", after=0) == (0, 1)  # in the first checkpoint
+    assert stop_in(checkpoint, "save_checkpoint", after=1) == (1, 2)  # between two
+    with (broken / "metrics.jsonl").open("a") as file:
+        file.write('{"update": 3, "agent_st')
+    train_saving_every_update(broken)
+
+    np.testing.assert_array_equal(tiny.weights_of(broken), tiny.weights_of(whole))
+    assert tiny.metrics_of(broken) == tiny.metrics_of(whole)
+    kept = {"checkpoint-000002", "checkpoint-000003", "config.json", "metrics.jsonl"}
+    assert {path.name for path in broken.iterdir()} == kept
+
+
+def test_what_a_run_leaves(trained):
+    assert [row["update"] for row in tiny.metrics_of(trained)] == list(range(1, 41))
+    assert Image.open(trained / "curve.png").format == "PNG"
+    description = json.loads((trained / "checkpoint-000040/checkpoint.json").read_text())
+    assert description["config"] == json.loads((trained / "config.json").read_text())
+    assert description["config"]["train"].items() >= tiny.TRAIN.items()
+    assert description["config"]["env"].items() >= {"id": "Pathfinding-v0", "density": 0.3}.items()
+    assert (description["version"], description["observation"]) == (1, {"": [3, 3, 3]})
+
+
+@pytest.mark.parametrize(
+    ("options", "settings", "message"),
+    [
+        ({}, {"seed": 1}, "whose seed is 0 and not 1"),
+        ({}, {"updates": 41}, "whose updates is 40 and not 41"),
+        ({"goal_reward": 2}, {}, "whose goal_reward is 1.0 and not 2.0"),
+    ],
+)
+def test_another_run_is_refused(run, options, settings, message):
+    before = tiny.contents(run)
+    with pytest.raises(ValueError, match=message):
+        train(*tiny.task(**options), run, **tiny.TRAIN | settings)
+    assert tiny.contents(run) == before
+
+
+def test_maps_tell_runs_apart():
+    table = _training.table_from({})
+    walls = [[[0, 0, 1], [0, 0, 0]], [[0, 0, 0], [0, 0, 1]], [[0, 0, 1], [0, 0, 0]]]
+    configs = [_training._config(None, *tiny.task(size=(2, 3), walls=w), table) for w in walls]
+    assert configs[0] == configs[2] != configs[1]
+
+
+def test_a_finished_run_is_left_alone(run):
+    before = tiny.contents(run)
+    train(*tiny.task(), run, **tiny.TRAIN)
+    assert tiny.contents(run) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("metrics.jsonl", "other files"), ("config.json", "not the config")]
+)
+def test_a_folder_of_other_files_is_refused(tmp_path, name, message):
+    (tmp_path / name).write_text("[]")
+    with pytest.raises(ValueError, match=message):
+        train(*tiny.task(), tmp_path, **SHORT)
+    with pytest.raises(ValueError, match="cannot be a run's folder"):
+        train(*tiny.task(), tmp_path / name, **SHORT)
+    assert tiny.contents(tmp_path) == {tmp_path / name: b"[]"}
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    with claim_folder(tmp_path, {}), pytest.raises(ValueError, match="another process"):
+        train(*tiny.task(), tmp_path, **SHORT)
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes() or b"0")
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, flip_a_bit])
+def test_damage_to_any_file_is_reported(run, damage):
+    files = tiny.contents(run / "checkpoint-000040")
+    assert len(files) > 10
+    for path, data in files.items():
+        damage(path)
+        with pytest.raises(ValueError, match="checkpoint-000040: the checkpoint is damaged"):
+            load_policy(run)
+        path.write_bytes(data)
+
+
+def test_a_damaged_checkpoint_names_the_one_before(run):
+    newer = shutil.copytree(run / "checkpoint-000040", run / "checkpoint-1000000")
+    (newer / "checksums.json").write_text("")
+    with pytest.raises(ValueError, match="Move it away to go on from checkpoint-000040"):
+        train(*tiny.task(), run, **tiny.TRAIN)
+
+
+def test_a_later_version_and_other_paths_are_refused(run):
+    (run / "checkpoint-000040/checkpoint.json").write_text('{"version": 2}')
+    for path, message in [
+        (run, "reads checkpoints of version 1, not 2"),
+        (run.parent, "is no checkpoint"),
+        (run / "curve.png", "cannot be read as a checkpoint"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            load_policy(path)
+
+
+def test_arrays_of_other_shapes_are_refused(trained):
+    with pytest.raises(ValueError, match=r"lacks scale as float32 \[5\]"):
+        checkpoint.open_checkpoint(trained).read("policy", {"scale": np.zeros(5, np.float32)})
+
+
+def test_a_loss_that_is_not_finite_is_never_saved(tmp_path):
+    with pytest.raises(ValueError, match="not finite at update 1"):
+        train(*tiny.task(goal_reward=1e38), tmp_path, **SHORT)
+    assert checkpoint.checkpoints_in(tmp_path) == []
+
+
+def test_a_policy_trained_with_2_agents_runs_with_1000(trained):
+    starts, goals = np.random.default_rng(0).integers(64, size=(2, 1000, 2))
+    crowd = jaxsim.Scenario.create(size=64, starts=starts, goals=goals)
+    options = {"size": 64, "num_agents": 1000, "max_steps": 160, "collisions": "none"}
+    env, params = tiny.task(scenarios=crowd, **options)
+    batch = jaxsim.Batch(env, 1, autoreset="off")
+    state, outcomes = jaxsim.rollout(
+        jax.random.key(0), batch, load_policy(trained), params, 160, lambda state, ts: ts.outcome
+    )
+    assert state.terminated.mean() > 0.9
+    assert jaxsim.Outcome.BOUNDARY not in np.asarray(outcomes)
+
+
+def test_a_task_with_other_actions_is_refused(trained):
+    env, params = jaxsim.make("Landmarks-v0", size=4, num_agents=2, view_radius=1)
+    key = jax.random.key(0)
+    state, ts = jax.eval_shape(env.reset, key, params)
+    with pytest.raises(ValueError, match="trained with 5 actions; this task has 9"):
+        load_policy(trained).act(key, (), state, ts, params)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"world": 2}, "Did you mean 'worlds'"), ({"discount": 2}, "discount")],
+)
+def test_bad_settings(tmp_path, settings, message):
+    with pytest.raises(ValueError, match=message):
+        train(*tiny.task(), tmp_path, **settings)
