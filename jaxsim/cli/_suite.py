@@ -1,8 +1,10 @@
 """From a config's `[env]` and `[eval]` tables to the cases that `jaxsim eval` plays."""
 
 import dataclasses
+from pathlib import Path
 from typing import Annotated, Any
 
+import jax
 import msgspec
 
 from jaxsim._inputs import OptionError
@@ -11,7 +13,8 @@ from jaxsim.cli._options import build_env
 from jaxsim.cli._runtime import devices_for
 from jaxsim.formats.config import Config, Count, Seed
 
-_SOURCES = ("map", "scen", "walls", "size", "layout")
+# A case with a map or a layout of its own does not inherit what describes another.
+_REPLACES = {"map": ("scen", "walls", "size"), "layout": ("map", "scen", "walls")}
 
 
 class EvalTable(msgspec.Struct):
@@ -31,6 +34,10 @@ class Case:
     options: dict[str, Any]
     tables: dict[str, str | None]  # where each option was written; None for a flag
     episodes: int
+
+    @property
+    def inputs(self) -> list[Path]:
+        return jax.tree.leaves([self.options.get("map"), self.options.get("scen")])
 
     def make(self, defaults: dict[str, Any]) -> tuple[str, Batch[Any, Any], list[Any]]:
         """The id, a batch, and the params of each time that the batch is played."""
@@ -62,8 +69,8 @@ def read_cases(file: Config, table: EvalTable, flags: dict[str, Any]) -> list[Ca
         place = f"eval.cases.{name}"
         own = _with_paths(file, place, written)
         shared = file.env_options()
-        if "map" in own | flags:
-            shared = {key: value for key, value in shared.items() if key not in _SOURCES}
+        for source in (own | flags).keys() & _REPLACES:
+            shared = {key: value for key, value in shared.items() if key not in _REPLACES[source]}
         options = shared | own | flags
         tables = dict.fromkeys(own, place) | dict.fromkeys(flags, None)
         counts = options.pop("num_agents", None)

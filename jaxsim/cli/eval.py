@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from jaxsim._inputs import OptionError, unknown
 from jaxsim.batch import Batch
+from jaxsim.cli._files import require_not_input
 from jaxsim.cli._options import load_policy, sight_of
 from jaxsim.cli._output import JsonFlag, SeedFlag, plain_console, progress_bar
 from jaxsim.cli._suite import EvalTable, read_cases
@@ -47,10 +48,10 @@ def command(
     table.episodes, table.seed = episodes or table.episodes, table.seed if seed is None else seed
     if more_policies and not policy:
         raise ValueError(f"unexpected argument {more_policies[0]!r}; policies follow --policy")
-    if csv and csv.resolve() in {path.resolve() for path in (config, map, scen) if path}:
-        raise ValueError(f"--csv would overwrite the input {csv}")
     policies = _load_policies(file, table, [*(policy or []), *(more_policies or [])])
     cases = read_cases(file, table, {"map": map, "scen": scen, "num_agents": agents})
+    if csv:
+        require_not_input(csv, config, *(path for case in cases for path in case.inputs))
     # Every case is made before any is played, so that a fault in the last one wastes no time.
     jobs = [
         (case.name, name, *case.make(sight_of(player)))

@@ -119,6 +119,7 @@ def test_movingai_files(command):
         ({}, ("--policy", "evaluated:unwrapped"), "Wrap NumPy code in jaxsim.host_policy"),
         ({}, ("greedy",), "policies follow --policy"),
         ({}, ("--csv", "suite.toml"), "would overwrite the input"),
+        ({"cases": {"a": {"map": "hall.map"}}}, ("--csv", "hall.map"), "would overwrite the input"),
         ({}, ("--csv", "missing/out.csv"), "cannot be written"),
     ],
 )
@@ -127,6 +128,12 @@ def test_bad_input_leaves_earlier_results(command, table, args, message):
     status, out, err = command("eval", write(**table), "--csv", "out.csv", *args)
     assert (status, out, Path("out.csv").read_text()) == (2, "", "earlier")
     assert message in err
+
+
+def test_a_case_with_a_layout_does_not_inherit_a_map():
+    config = load_config(Path(write({"map": "hall.map"}, {"a": {}, "b": {"layout": "maze"}})))
+    cases = read_cases(config, config.table("eval", EvalTable), {})
+    assert [case.inputs for case in cases] == [[Path("hall.map")], []]
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("eval-*.toml")), ids=lambda path: path.stem)
