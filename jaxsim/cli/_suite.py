@@ -1,6 +1,7 @@
 """From a config's `[env]` and `[eval]` tables to the cases that `jaxsim eval` plays."""
 
 import dataclasses
+import itertools
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from jaxsim.cli._options import build_env
 from jaxsim.cli._runtime import devices_for
 from jaxsim.formats.config import Config, Count, Seed
 
+_COUNTS = ("num_agents", "num_active")  # these may be lists
 # A case with a map or a layout of its own does not inherit what describes another.
 _REPLACES = {"map": ("scen", "walls", "size"), "layout": ("map", "scen", "walls")}
 
@@ -72,15 +74,16 @@ def read_cases(file: Config, table: EvalTable, flags: dict[str, Any]) -> list[Ca
         for source in (own | flags).keys() & _REPLACES:
             shared = {key: value for key, value in shared.items() if key not in _REPLACES[source]}
         options = shared | own | flags
+        if "num_agents" in flags:
+            options.pop("num_active", None)
         tables = dict.fromkeys(own, place) | dict.fromkeys(flags, None)
-        counts = options.pop("num_agents", None)
-        if counts == []:
-            raise file.error(
-                tables.get("num_agents") or "env", "num_agents", "num_agents is an empty list"
-            )
-        for count in counts if isinstance(counts, list) else [counts]:
-            agents = {} if count is None else {"num_agents": count}
-            cases.append(Case(file, name, options | agents, tables, table.episodes))
+        lists = {key: options[key] for key in _COUNTS if isinstance(options.get(key), list)}
+        for key in lists:
+            if not lists[key]:
+                raise file.error(tables.get(key) or "env", key, f"{key} is an empty list")
+        for counts in itertools.product(*lists.values()):
+            chosen = options | dict(zip(lists, counts, strict=True))
+            cases.append(Case(file, name, chosen, tables, table.episodes))
     return cases
 
 

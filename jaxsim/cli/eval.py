@@ -64,7 +64,7 @@ def command(
     with write_atomically(csv) if csv else contextlib.nullcontext() as sheet, progress_bar() as bar:
         for case, name, id, batch, parts in bar.track(jobs, description="Evaluating"):
             metrics = _evaluate(table.seed, batch, name, policies[name], parts)
-            labels = case, id, batch.env.num_agents, name, batch.num_worlds * len(parts)
+            labels = case, id, int(parts[0].num_active), name, batch.num_worlds * len(parts)
             results.append(dict(zip(_LABELS, labels, strict=True)) | {"metrics": metrics})
         if sheet:
             sheet.write(csv_bytes(_sheet(results)))

@@ -130,6 +130,12 @@ def test_bad_input_leaves_earlier_results(command, table, args, message):
     assert message in err
 
 
+def test_lists_of_agent_counts(command):
+    config = write(tiny.ENV | {"num_active": [1, 2]}, policies=["evaluated:first"])
+    assert [row["agents"] for row in results(command, config)] == [1, 2]
+    assert [row["agents"] for row in results(command, config, "--agents", 2)] == [2]
+
+
 def test_a_case_with_a_layout_does_not_inherit_a_map():
     config = load_config(Path(write({"map": "hall.map"}, {"a": {}, "b": {"layout": "maze"}})))
     cases = read_cases(config, config.table("eval", EvalTable), {})
