@@ -1,0 +1,50 @@
+"""Foraging and Tag through the commands, none of which knows them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from jaxsim.cli._options import make_env
+from jaxsim.formats.config import load_config
+from jaxsim.train._training import TrainTable, make_ppo
+
+ROOT = Path(__file__).parents[2]
+TINY = """
+version = 1
+env = {{ id = "{}", size = 3, num_agents = 2, layout = "empty", view_radius = 1, max_steps = 4 }}
+train = {{ worlds = 1, rollout_steps = 8, updates = 1, hidden = [] }}
+eval = {{ episodes = 1 }}
+"""
+
+
+@pytest.mark.parametrize(
+    ("id", "metric", "policy"),
+    [("Foraging-v0", "loaded", "runs/tag"), ("Tag-v0", "tagged", "tag_teams:chasers")],
+)
+def test_train_eval_run_and_view(command, id, metric, policy):
+    pytest.importorskip("optax")
+    Path("job.toml").write_text(TINY.format(id))
+    shutil.copy(ROOT / "examples" / "tag_teams.py", ".")
+
+    def report(*args):
+        status, out, err = command(*args, "--json")
+        assert status == 0, err
+        return json.loads(out)
+
+    assert metric in report("train", "job.toml", "--out", "runs/tag")["metrics"]
+    assert metric in report("eval", "job.toml", "--policy", policy)["results"][0]["metrics"]
+    run = report("run", "job.toml", "--policy", policy, "--worlds", 1, "--record", "one.rec")
+    assert metric in run["metrics"]
+    assert command("view", "one.rec", "--out", "one.png")[0] == 0
+    assert len(Image.open("one.png").convert("RGB").getcolors(2**16)) > 3
+
+
+@pytest.mark.parametrize("name", ["foraging", "tag"])
+def test_the_shipped_config_is_valid(name):
+    config = load_config(ROOT / "configs" / f"{name}.toml")
+    id, env, _ = make_env(config)
+    assert id == f"{name.title()}-v0"
+    assert make_ppo(env, config.table("train", TrainTable)).devices
