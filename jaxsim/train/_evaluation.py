@@ -1,6 +1,7 @@
 """Policies measured on the same episodes, with confidence intervals."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,17 +57,22 @@ def evaluate(
 
 def estimate(values: NDArray[Any]) -> Estimate:
     """The mean of `values` [episodes]. The interval is Wilson's for bools, else Student's."""
-    # Imported here, or every command would wait for it.
-    from scipy import special  # type: ignore[import-untyped]
-
-    count, mean, quantile = len(values), float(values.mean(dtype=float)), (1 + CONFIDENCE) / 2
+    count, mean = len(values), float(values.mean(dtype=float))
     if values.dtype == bool:
-        weight = special.ndtri(quantile) ** 2 / count
+        weight = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / count
         centre = (mean + weight / 2) / (1 + weight)
         radius = np.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
         low, high = np.clip([centre - radius, centre + radius], [0, mean], [mean, 1]).tolist()
         return Estimate(mean, low, high)
     if count == 1:
         return Estimate(mean, None, None)
-    radius = special.stdtrit(count - 1, quantile) * values.std(ddof=1, dtype=float) / count**0.5
+    radius = _students_t(count - 1) * values.std(ddof=1, dtype=float) / count**0.5
     return Estimate(mean, mean - float(radius), mean + float(radius))
+
+
+def _students_t(freedom: int) -> float:
+    """The two-sided critical value. For t = √freedom · tan θ, θ has density cos^(freedom - 1)."""
+    # Past 12 standard deviations there is nothing left to integrate.
+    edges = np.linspace(0, min(np.pi / 2, 12 / freedom**0.5), 10_001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return float(freedom**0.5 * np.tan(np.interp(CONFIDENCE, mass / mass[-1], edges[1:])))

@@ -25,6 +25,11 @@ def test_intervals(values, expected):
     assert tuple(estimate(np.array(values))) == pytest.approx(expected, abs=1e-4)
 
 
+def test_students_t_against_its_table():
+    table = {1: 12.7062, 2: 4.3027, 9: 2.2622, 99: 1.9842, 10**7: 1.9600}
+    assert {n: _evaluation._students_t(n) for n in table} == pytest.approx(table, abs=1e-4)
+
+
 def test_policies_with_like_fields_cannot_share_a_compilation(monkeypatch):
     structures = []
 
