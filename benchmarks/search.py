@@ -30,7 +30,7 @@ WAREHOUSE = "warehouse-20-40-10-2-2"
 
 def distances() -> Report:
     ways = {way: Contender("search:fields", {"way": way}, cores=2) for way in ("jaxsim", "SciPy")}
-    results = race(ways, rounds=5)
+    results = race(ways, rounds=11)
     return results, {"times SciPy": results["jaxsim"].over(results["SciPy"])}
 
 
@@ -86,26 +86,25 @@ def _scenario(row: dict[str, Any]) -> jaxsim.Scenario:
 
 
 def _against_lacam() -> Figures:
-    ratios, plans, same_bounds, beyond = [], [], 0, 0
+    ratios, seconds, same_bounds, beyond = [], [], 0, 0
     for row in _references("lacam.csv"):
         plan = jaxsim.solve(_scenario(row), time_limit=10)
         same_bounds += plan.lower_bound == int(row["lower_bound"])
         if row["sum_of_costs"]:
-            plans.append((plan.seconds, plan.compile_seconds))
+            seconds.append(plan.seconds)
             ratios += [plan.sum_of_costs / int(row["sum_of_costs"])] * plan.solved
         else:
             beyond += plan.solved
         costs = f"{plan.sum_of_costs} against {row['sum_of_costs'] or 'none'}"
         print(f"    {row['map']}, {row['agents']}: {costs}, {plan.seconds:.1f} s", flush=True)
     return {
-        "instances that LaCAM solved": len(plans),
+        "instances that LaCAM solved": len(seconds),
         "of those, solved": len(ratios),
         "others solved": beyond,
         "cost over LaCAM's, geometric mean": statistics.geometric_mean(ratios),
         "cost over LaCAM's, worst": max(ratios),
         "equal lower bounds": same_bounds,
-        "most seconds": max(seconds for seconds, _ in plans),
-        "most seconds compiling": max(seconds for _, seconds in plans),
+        "most seconds": max(seconds),
     }
 
 

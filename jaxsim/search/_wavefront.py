@@ -4,23 +4,27 @@ The graph is bipartite. Goals in its odd half start one step late, so every step
 one half only, and a round is a step to each half.
 """
 
+import itertools
+import operator
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxsim._limits import require_memory
 from jaxsim.grid._directions import four_bits, interleave
-from jaxsim.grid._indexing import IN_BOUNDS, take
+from jaxsim.grid._indexing import IN_BOUNDS
 from jaxsim.grid._stored import stored
 
 UNREACHABLE = -1
+_EIGHTHS = np.arange(8, dtype=np.uint32)[:, None]
 
 
 class Wavefront(NamedTuple):
     reached: Array  # uint32 [V, G / 32]
-    rounds: Array  # uint32 [P, V, G / 32]: the bits of the round in which each node was reached
+    rounds: Array  # uint32 [P, V, G / 32]: the round that reached each node, in Gray code
     late: Array  # int32 [G]: 1 for a goal in the odd half
 
 
@@ -42,7 +46,7 @@ def _count(half: _Half, waves: list[Array], number: Array) -> _Half:
 
 def goals_per_chunk(num_nodes: int) -> int:
     """A power of two, with which a search takes about 300 MiB at most, on up to 4 million nodes."""
-    return min(max(2**27 >> (num_nodes - 1).bit_length(), 32), 512)
+    return min(max(2**27 >> (num_nodes - 1).bit_length(), 32), 256)
 
 
 @jax.jit
@@ -77,10 +81,7 @@ def search(neighbours: Array, goals: Array) -> Wavefront:
     first = jnp.bool_(True), jnp.int32(0), [_Half(at, blank[0], blank[0], blank) for at in starts]
     halves = lax.while_loop(lambda carry: carry[0], four_rounds, first)[2]
     gray = jnp.concatenate([jnp.stack([h.first, h.second, *h.higher]) for h in halves], axis=1)
-    _, binary = lax.scan(
-        lambda above, bit: (above ^ bit,) * 2, jnp.zeros_like(seeds), gray, reverse=True
-    )
-    return Wavefront(jnp.concatenate([h.reached for h in halves]), binary, goals // half)
+    return Wavefront(jnp.concatenate([h.reached for h in halves]), gray, goals // half)
 
 
 def distances(front: Wavefront, nodes: Any, goals: Any) -> Any:
@@ -88,40 +89,52 @@ def distances(front: Wavefront, nodes: Any, goals: Any) -> Any:
 
     Given NumPy arrays, it stays on the host.
     """
-    words = [plane[nodes, goals >> 5] for plane in (front.reached, *front.rounds)]
-    return _decode(words, goals, nodes // (len(front.reached) // 2) - front.late[goals])
-
-
-def _decode(words: list[Any], goals: Any, offsets: Any) -> Any:
-    """Distances, from a word of `reached` and of each plane of `rounds`."""
+    words = _digits([plane[nodes, goals >> 5] for plane in (front.reached, *front.rounds)])
     shift = (goals & 31).astype(jnp.uint32)
-    reached, *digits = ((word >> shift & 1).astype(jnp.int32) for word in words)
-    steps = sum((digit << place + 1 for place, digit in enumerate(digits)), offsets)
-    return reached * (steps - UNREACHABLE) + UNREACHABLE
+    number = sum((word >> shift & 1) << place for place, word in enumerate(words))
+    return _distance(number, nodes // (len(front.reached) // 2) - front.late[goals])
+
+
+def _digits(words: list[Any]) -> list[Any]:
+    """From `reached` and the planes of `rounds`, the binary digits of reached + 2 * round."""
+    return [words[0], *reversed(list(itertools.accumulate(words[:0:-1], operator.xor)))]
+
+
+def _distance(number: Any, offset: Any) -> Any:
+    number = number.astype(jnp.int32)
+    return (number & 1) * (number + offset) + UNREACHABLE
 
 
 @jax.jit
 def fields(neighbours: Array, node_at: Array, goals: Array) -> Array:
     """int32 [G, H, W]: the distance of every cell from each of the nodes `goals` [G]."""
-    chunk, nodes = min(len(goals), goals_per_chunk(len(neighbours))), node_at.ravel()
-    chunk -= chunk % 32 if chunk > 32 else 0
-    lanes = jnp.arange(min(chunk, 32), dtype=jnp.int32)[:, None]
-    odd = nodes // (len(neighbours) // 2)
+    # The last word of goals overlaps the one before it, so the result needs no trimming or copy.
+    width, nodes = min(len(goals), 32), node_at.ravel()
+    num_words, most = -(-len(goals) // 32), goals_per_chunk(len(neighbours)) // 32
+    num_chunks = -(-num_words // most)
+    words = jnp.arange(num_chunks * -(-num_words // num_chunks), dtype=jnp.int32)
+    firsts = jnp.minimum(32 * words, len(goals) - width).reshape(num_chunks, -1)
+    lanes, odd = jnp.arange(width, dtype=jnp.int32), nodes // (len(neighbours) // 2)
 
-    def one_chunk(table: Array, first: Array) -> tuple[Array, None]:
-        front = search(neighbours, lax.dynamic_slice_in_dim(goals, first, chunk))
+    def one_word(table: Array, inputs: tuple[Array, Array, Array]) -> tuple[Array, None]:
+        first, by_node, late = inputs
+        digits, number = _digits(list(by_node)), jnp.uint32(0)
+        for byte in range(0, len(digits), 8):
+            # Gathering eight digits at a time, for four goals to a word, quarters the arithmetic.
+            eight = enumerate(digits[byte : byte + 8])
+            packed = sum(
+                ((stored(word) >> _EIGHTHS & 0x01010101) << i for i, word in eight), jnp.uint32(0)
+            )
+            by_cell = stored(stored(packed).at[:, nodes].get(**IN_BOUNDS))
+            number |= (by_cell >> 8 * _EIGHTHS[:4, None] & 255) << byte
+        block = _distance(number, odd - jnp.resize(late, (4, 8, 1))).reshape(32, -1)[:width]
+        return lax.dynamic_update_slice_in_dim(table, stored(block), first, 0), None
+
+    def one_chunk(table: Array, firsts: Array) -> tuple[Array, None]:
+        front = search(neighbours, goals[firsts[:, None] + lanes].ravel())
         planes = jnp.concatenate([front.reached[None], front.rounds]).transpose(2, 0, 1)
+        return lax.scan(one_word, table, (firsts, planes, front.late.reshape(-1, width)))
 
-        def one_word(table: Array, inputs: tuple[Array, Array]) -> tuple[Array, None]:
-            word, by_node = inputs
-            by_cell = [take(plane, nodes) for plane in by_node]
-            block = _decode(by_cell, lanes, odd - stored(front.late[32 * word + lanes]))
-            return lax.dynamic_update_slice_in_dim(table, stored(block), first + 32 * word, 0), None
-
-        return lax.scan(one_word, table, (jnp.arange(len(planes), dtype=jnp.int32), planes))
-
-    # The last chunk overlaps the one before it, so that the result needs no trimming and no copy.
-    firsts = jnp.minimum(jnp.arange(0, len(goals), chunk, dtype=jnp.int32), len(goals) - chunk)
     table, _ = lax.scan(one_chunk, jnp.zeros((len(goals), len(nodes)), jnp.int32), firsts)
     return table.reshape(len(goals), *node_at.shape)
 
@@ -131,7 +144,7 @@ def directions(front: Wavefront, neighbours: Array) -> Array:
     nodes = jnp.arange(len(neighbours))[:, None]
     # From an even node a closer one was reached a round earlier; from an odd one, in the same.
     odd = jnp.where(nodes < len(neighbours) // 2, 0, ~jnp.uint32(0))
-    lowest = front.rounds[0]
+    lowest = stored(_digits([front.reached, *front.rounds])[1])
     planes = [
         jnp.where(ahead[:, None] == nodes, 0, front.reached & (lowest ^ lowest[ahead] ^ odd))
         for ahead in neighbours.T
