@@ -34,7 +34,7 @@ test-trainers:
 NEWEST_PYTHON ?= >=3.12
 test-newest-jax: $(UV)
 	$(UV) venv --quiet --clear --no-project --python '$(NEWEST_PYTHON)' .venv-newest
-	$(UV) pip install --quiet --python .venv-newest --group test -e .
+	$(UV) pip install --quiet --python .venv-newest --group test -e '.[train]'
 	.venv-newest/bin/python -c 'import jax; print("JAX", jax.__version__)'
 	.venv-newest/bin/python $(PYTEST) --ignore tests/adapters --ignore tests/trainers \
 		--ignore tests/test_docs.py

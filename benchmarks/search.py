@@ -21,7 +21,6 @@ import jaxsim
 from benchmarks.race import Contender, Report, race
 from benchmarks.worker import Trial
 from jaxsim._episodes import play_episodes
-from jaxsim._rollout import resolve_policy
 from jaxsim.cli._runtime import configure_jax
 
 Figures = dict[str, float]
@@ -139,7 +138,7 @@ def _lifelong() -> Figures:
         options = {"num_agents": agents, "on_goal": "next", "observation": "none"}
         env, params = jaxsim.make("Pathfinding-v0", walls=walls, max_steps=1000, **options)
         batch = jaxsim.Batch(env, 4, autoreset="off")
-        played = play_episodes(jax.random.key(0), batch, resolve_policy("pibt"), params)
+        played = play_episodes(jax.random.key(0), batch, "pibt", params)
         figures[f"goals per step, {name}"] = float(played.metrics["throughput"].mean())
         figures[f"collisions, {name}"] = int(played.metrics["collisions"].sum())
     return figures

@@ -12,10 +12,10 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxsim._rollout import Play, advance, begin
+from jaxsim._rollout import Play, advance, begin, resolve_policy
 from jaxsim.batch import Batch
 from jaxsim.env import Env
-from jaxsim.policy import Policy
+from jaxsim.policy import Policy, PolicyLike
 from jaxsim.scene import Scene
 
 _SECONDS_PER_PIECE = 0.1
@@ -35,7 +35,7 @@ class Episodes:
 def play_episodes(
     key: Array,
     batch: Batch[Any, Any],
-    policy: Policy,
+    policy: PolicyLike | str,
     params: Any,
     on_progress: Callable[[int], None] = lambda steps: None,
     on_scene: Callable[[Scene], None] | None = None,
@@ -44,6 +44,7 @@ def play_episodes(
 
     `on_scene` is given each scene of world 0's episode. It changes no result, and is not timed.
     """
+    policy = resolve_policy(policy)
     begin_key, steps_key = jax.random.split(key)
     started = time.perf_counter()
     begin_compiled = _begin.lower(begin_key, batch, policy, params).compile()
@@ -71,7 +72,7 @@ def play_episodes(
 
     state = tally.play.state
     return Episodes(
-        metrics=jax.device_get(jax.jit(jax.vmap(batch.env.metrics))(state)),
+        metrics=jax.device_get(_metrics(batch.env, state)),
         returns=np.asarray(tally.paid, np.float64).sum(axis=1) / np.asarray(state.used).sum(axis=1),
         agent_steps=int(np.asarray(tally.acted).sum(dtype=np.int64)),
         seconds=seconds,
@@ -89,6 +90,11 @@ def _first_scene(env: Env[Any, Any], states: Any) -> Scene:
 @functools.partial(jax.jit, static_argnums=0)
 def _scene_of_first(env: Env[Any, Any], states: Any) -> Scene:
     return env.scene(jax.tree.map(lambda leaf: leaf[0], states))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _metrics(env: Env[Any, Any], state: Any) -> dict[str, Array]:
+    return jax.vmap(env.metrics)(state)
 
 
 class _Tally(NamedTuple):

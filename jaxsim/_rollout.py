@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import jax
+from flax import struct
 from jax import Array, lax
 
 from jaxsim._baselines import built_in
@@ -27,8 +28,27 @@ class Play(NamedTuple):
     carry: Any
 
 
+class _Typed(struct.PyTreeNode):
+    """A policy whose classes are part of its tree structure.
+
+    JAX takes the structures of two dataclasses with like fields for equal, and only hashes them
+    apart. Its caches would now and then play `greedy` in place of `pibt`.
+    """
+
+    policy: Policy
+    structure: int = struct.field(pytree_node=False)
+
+    def init(self, *args: Any) -> Any:
+        return self.policy.init(*args)
+
+    def act(self, *args: Any) -> Any:
+        return self.policy.act(*args)
+
+
 def resolve_policy(policy: PolicyLike | str) -> Policy:
-    return built_in(policy) if isinstance(policy, str) else as_policy(policy)
+    """What compiled code takes."""
+    policy = built_in(policy) if isinstance(policy, str) else as_policy(policy)
+    return cast("Policy", _Typed(policy, hash(jax.tree.structure(policy))))
 
 
 def rollout(

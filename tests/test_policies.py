@@ -5,6 +5,7 @@ import pytest
 
 import jaxsim
 from jaxsim import Batch, rollout
+from jaxsim._rollout import resolve_policy
 from tests.helpers import LEFT, RIGHT, WAIT, key, pathfinding
 
 
@@ -84,6 +85,13 @@ def test_greedy_reaches_goals_that_random_does_not():
         arrived[name] = jax.vmap(env.metrics)(state)["arrived"].mean()
     assert arrived["greedy"] > 0.9
     assert 0 < arrived["random"] < 0.3
+
+
+def test_no_cache_can_take_one_policy_for_another():
+    greedy, pibt, again = (
+        jax.tree.structure(resolve_policy(n)) for n in ("greedy", "pibt", "greedy")
+    )
+    assert greedy == again != pibt
 
 
 def test_bad_rollouts():

@@ -10,7 +10,6 @@ import numpy as np
 from jax import Array
 
 from jaxsim._episodes import play_episodes
-from jaxsim._rollout import resolve_policy
 from jaxsim.batch import Batch
 from jaxsim.env import Env
 from jaxsim.formats._atomic import write_atomically
@@ -121,7 +120,7 @@ def record(
     """Play one episode. `policy` is a `Policy`, a plain `f(key, obs)` or a built-in name."""
     reel = _reel_for(env, params)
     batch = Batch(env, 1, autoreset="off")
-    play_episodes(key, batch, resolve_policy(policy), params, on_scene=reel.add)
+    play_episodes(key, batch, policy, params, on_scene=reel.add)
     return Recording._of(*reel.finish(title or type(env).__name__))
 
 

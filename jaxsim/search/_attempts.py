@@ -51,7 +51,7 @@ class Attempts:
         """A new run: from the start, or on from some point of the best plan."""
         rng = self._rng
         # Among a few agents, a wait or a detour that PIBT would never choose is often the best.
-        unrest = rng.integers(2) * 128 // max(np.count_nonzero(self._distances), 1)
+        unrest = int(rng.integers(2)) * 128 // max(int(np.count_nonzero(self._distances)), 1)
         if len(self._best) > 1 and rng.random() < 0.5:
             kept = self._best[: 1 + int(rng.random() ** 2 * (len(self._best) - 1))]
             self._runs[index], lane = _Run(kept), kept[-1].lane

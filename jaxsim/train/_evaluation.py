@@ -5,7 +5,6 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
-from flax import struct
 from numpy.typing import NDArray
 
 from jaxsim._episodes import play_episodes
@@ -22,23 +21,6 @@ class Estimate(NamedTuple):
     high: float | None
 
 
-class _Typed(struct.PyTreeNode):
-    """A policy whose class is part of its tree structure.
-
-    JAX takes the structures of two dataclasses with like fields for equal, so its caches would
-    now and then play `greedy` in place of `pibt`.
-    """
-
-    policy: Policy
-    kind: type = struct.field(pytree_node=False)
-
-    def init(self, *args: Any) -> Any:
-        return self.policy.init(*args)
-
-    def act(self, *args: Any) -> Any:
-        return self.policy.act(*args)
-
-
 def evaluate(
     seed: int, batch: Batch[Any, Any], policy: Policy, parts: Sequence[Any]
 ) -> dict[str, Estimate]:
@@ -46,9 +28,8 @@ def evaluate(
 
     The scenarios depend on the seed and the task, and not on the policy or the devices.
     """
-    typed: Any = _Typed(policy, type(policy))
     played = [
-        play_episodes(evaluation_key(seed, index), batch, typed, params)
+        play_episodes(evaluation_key(seed, index), batch, policy, params)
         for index, params in enumerate(parts)
     ]
     values = [episodes.metrics | {"return": episodes.returns} for episodes in played]

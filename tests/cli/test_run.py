@@ -14,6 +14,7 @@ scen = "hall.scen"
 [run]
 worlds = 6
 steps = 9
+policy = "greedy"
 """
 
 
@@ -81,7 +82,7 @@ def test_a_config_from_windows(command, config):
         ("[run]", "on_gaol = 1\n[run]", "job.toml, line 5: unknown option"),
         ("[run]", "size = 99999\n[run]", "job.toml, line 5: size must be at most 8,192"),
         ("[run]", 'id = "Path"\n[run]', "job.toml, line 5: unknown env id"),
-        ("steps = 9", 'policy = "best"', "job.toml, line 7: unknown policy"),
+        ("greedy", "best", "job.toml, line 8: unknown policy"),
         ("version = 1", "version = 2", "job.toml, line 1: this jaxsim reads version 1"),
         ("version = 1", "", "job.toml, line 1: a config starts with"),
         ('map = "hall.map"', "", "job.toml, line 4: a scenario needs its map"),

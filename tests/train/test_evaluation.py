@@ -1,10 +1,7 @@
-from types import SimpleNamespace
-
 import jax
 import numpy as np
 import pytest
 
-from jaxsim._baselines import built_in
 from jaxsim.train import _evaluation
 from jaxsim.train._evaluation import estimate
 from jaxsim.train._keys import evaluation_key, training_key
@@ -28,19 +25,6 @@ def test_intervals(values, expected):
 def test_students_t_against_its_table():
     table = {1: 12.7062, 2: 4.3027, 9: 2.2622, 99: 1.9842, 10**7: 1.9600}
     assert {n: _evaluation._students_t(n) for n in table} == pytest.approx(table, abs=1e-4)
-
-
-def test_policies_with_like_fields_cannot_share_a_compilation(monkeypatch):
-    structures = []
-
-    def play(key, batch, policy, params):
-        structures.append(jax.tree.structure(policy))
-        return SimpleNamespace(metrics={}, returns=np.zeros(1))
-
-    monkeypatch.setattr(_evaluation, "play_episodes", play)
-    for name in ("greedy", "greedy", "pibt"):
-        _evaluation.evaluate(0, None, built_in(name), [None])
-    assert structures[0] == structures[1] != structures[2]
 
 
 def test_training_and_evaluation_share_no_key():
