@@ -20,8 +20,10 @@ def staggered(state: Any) -> Any:
     return state.replace(time=state.time + jnp.arange(worlds) * EPISODE // worlds)
 
 
-def scanned(worlds: int, resets: bool = True, seeds: int = 0, **options: Any) -> Trial:
-    """One episode's worth of steps, in which each world ends once, at a time of its own.
+def scanned(
+    worlds: int, resets: bool = True, seeds: int = 0, steps: int = EPISODE, **options: Any
+) -> Trial:
+    """By default one episode's worth of steps, in which each world ends once, at a time of its own.
 
     With `seeds`, that many batches run under `vmap`.
     """
@@ -42,10 +44,10 @@ def scanned(worlds: int, resets: bool = True, seeds: int = 0, **options: Any) ->
             state, ts = batch.step(inputs[0], carry[0], inputs[1], params)
             return (state, observed(ts)), None
 
-        return lax.scan(step, first, (jax.random.split(key, EPISODE), actions))[0]
+        return lax.scan(step, first, (jax.random.split(key, steps), actions))[0]
 
     lanes = (seeds,) if seeds else ()
-    shape = *lanes, EPISODE, worlds, env.num_agents
+    shape = *lanes, steps, worlds, env.num_agents
     actions = np.random.default_rng(0).integers(0, 5, shape, np.int8)
     key = jax.random.split(jax.random.key(0), lanes)
     if seeds:

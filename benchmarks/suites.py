@@ -62,8 +62,12 @@ def devices() -> Report:
 
 
 def huge() -> Report:
-    # "large" is repeated, so that its trials are not mere instants beside those of "huge".
-    results = race({"huge": _scanned(1, **HUGE), "large": _scanned(32, **LARGE)}, rounds=3)
+    """Both without resets, since a whole episode of "huge" would take minutes."""
+    contenders = {
+        "huge": _scanned(1, resets=False, steps=8, **HUGE),
+        "large": _scanned(2, resets=False, **LARGE),
+    }
+    results = race(contenders, rounds=7)
     return results, {
         "time per agent-step over large": results["large"].over(results["huge"]),
         "peak GiB": results["huge"].peak_gib,
@@ -84,7 +88,7 @@ def agents() -> Report:
 
 
 def worlds() -> Report:
-    contenders = {str(count): _scanned(count) for count in (1, 4, 16, 64, 256, 1024, 4096)}
+    contenders = {str(count): _scanned(count) for count in (1, 4, 16, 64, 256, 1024)}
     return race(contenders, rounds=5), {}
 
 
