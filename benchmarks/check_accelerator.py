@@ -17,6 +17,9 @@ SETTINGS: list[tuple[str, dict[str, Any]]] = [
     ("Pathfinding-v0", {"layout": "rooms", "on_goal": "vanish", "collisions": "priority"}),
     ("Pathfinding-v0", {"layout": "warehouse", "collisions": "strict", "num_agents": 900}),
     ("Landmarks-v0", {"density": 0.6, "landmark_kind": "terminal", "num_agents": 4}),
+    ("Pathfinding-v0", {"observation": "guided", "on_goal": "next"}),
+    ("Foraging-v0", {}),
+    ("Tag-v0", {}),
 ]
 
 

@@ -64,6 +64,7 @@ def play_episodes(
             break
         piece_started = time.perf_counter()
         stop = min(step + length, int(params.max_steps))
+        tally = jax.tree.map(_placed_if_empty, tally, begin_compiled.out_info)
         tally = jax.block_until_ready(piece_compiled(steps_key, policy, params, tally, step, stop))
         on_progress(step := stop)
         seconds += (piece_seconds := time.perf_counter() - piece_started)
@@ -90,6 +91,11 @@ def _first_scene(env: Env[Any, Any], states: Any) -> Scene:
 @functools.partial(jax.jit, static_argnums=0)
 def _scene_of_first(env: Env[Any, Any], states: Any) -> Scene:
     return env.scene(jax.tree.map(lambda leaf: leaf[0], states))
+
+
+def _placed_if_empty(array: Array, expected: Any) -> Any:
+    """JAX 0.12 returns an empty array unsharded, and then refuses it as an input."""
+    return array if array.size else jax.device_put(array, expected.sharding)
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -12,6 +12,7 @@ from jaxsim._inputs import OptionError, unknown
 from jaxsim.env import Env
 from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_map, load_scenario
+from jaxsim.grid._collisions import EXCLUSIVE_RULES
 from jaxsim.policy import Policy, as_policy
 from jaxsim.registry import make, task_type
 
@@ -62,7 +63,7 @@ def _with_files_loaded(id: str, options: dict[str, Any]) -> dict[str, Any]:
     if map_path is None and scen_path is not None:
         raise OptionError("a scenario needs its map: give --map, or map in [env]", "scen")
     if scen_path is not None:
-        distinct = options.get("collisions", task_type(id).collisions) != "none"
+        distinct = options.get("collisions", task_type(id).collisions) in EXCLUSIVE_RULES
         count = options.get("num_agents")
         options["scenarios"] = load_scenario(map_path, scen_path, count, distinct_starts=distinct)
     elif map_path is not None:

@@ -17,7 +17,7 @@ OWN_TASK = """
 import jax.numpy as jnp, jaxsim, numpy as np
 from gymnasium import spaces
 
-class Eastward(jaxsim.Env):
+class Onward(jaxsim.Env):
     def observe(self, state, params):
         return {"where": state.positions, "parts": {"on": state.present[:, None]}}
 
@@ -29,7 +29,7 @@ class Eastward(jaxsim.Env):
     def reward(self, before, actions, after, params):
         return after.positions[:, 1] == 3
 
-jaxsim.register("Eastward-v0", Eastward)
+jaxsim.register("Onward-v0", Onward)
 """
 
 
@@ -58,10 +58,10 @@ def test_a_run_reports_and_flags_override_its_config(command):
 def test_a_users_task_with_a_dict_of_observations_trains_and_is_evaluated(command, monkeypatch):
     monkeypatch.setattr(registry, "_tasks", dict(registry._tasks))
     monkeypatch.setattr(registry.gymnasium, "register", lambda *args, **kwargs: None)
-    Path("eastward.py").write_text(OWN_TASK)
+    Path("onward.py").write_text(OWN_TASK)
     Path("hall.map").write_text("type octile\nheight 1\nwidth 4\nmap\n....\n")
     Path("hall.scen").write_text("version 1\n0 hall.map 4 1 0 0 3 0 3\n")
-    env = {"id": "eastward:Eastward-v0", "map": "hall.map", "scen": "hall.scen", "view_radius": 0}
+    env = {"id": "onward:Onward-v0", "map": "hall.map", "scen": "hall.scen", "view_radius": 0}
     env |= {"collisions": "none", "max_steps": 8}
     train = tiny.TRAIN | {"worlds": 7, "hidden": [], "learning_rate": 0.1}
     Path("job.toml").write_text(tiny.toml(env=env, train=train, eval={"episodes": 7}))
