@@ -1,7 +1,7 @@
 # Needs only Python 3.11+ and make. Everything is installed into folders named .venv*.
 PYTHON ?= python3
 export UV := $(CURDIR)/.venv-tools/bin/uv
-SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON)
+SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode --python $(PYTHON)
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test lint bench test-pogema test-trainers test-newest-jax dev
@@ -34,7 +34,7 @@ test-trainers:
 NEWEST_PYTHON ?= >=3.12
 test-newest-jax: $(UV)
 	$(UV) venv --quiet --clear --no-project --python '$(NEWEST_PYTHON)' .venv-newest
-	$(UV) pip install --quiet --python .venv-newest --group test -e '.[train]'
+	$(UV) pip install --quiet --compile-bytecode --python .venv-newest --group test -e '.[train]'
 	.venv-newest/bin/python -c 'import jax; print("JAX", jax.__version__)'
 	.venv-newest/bin/python $(PYTEST) --ignore tests/adapters --ignore tests/trainers \
 		--ignore tests/test_docs.py
