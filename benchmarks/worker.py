@@ -22,7 +22,9 @@ class Trial(NamedTuple):
 def serve(workload: str, options: dict[str, Any], cores: list[int] | None) -> None:
     if cores:
         os.sched_setaffinity(0, cores)
-    replies, sys.stdout = sys.stdout, sys.stderr
+    # Some peers print, and undo a change of `sys.stdout`.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     trial = pkgutil.resolve_name(f"benchmarks.{workload}")(**options)
     trial.run()
     print(json.dumps(trial.compile_seconds), file=replies, flush=True)
