@@ -4,8 +4,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsim._inputs import INT32_MAX
-from jaxsim.grid._indexing import IN_BOUNDS, take
-from jaxsim.grid._stored import stored
+from jaxsim.grid._indexing import scatter, take
 
 EXCLUSIVE_RULES = ("follow", "priority", "strict")  # no two agents ever share a cell
 COLLISION_RULES = (*EXCLUSIVE_RULES, "none")
@@ -28,14 +27,14 @@ def resolve_collisions(
         return moving
     if rule == "strict":
         demand = jnp.zeros(num_cells, jnp.int32)
-        demand = demand.at[cells].add(present.astype(jnp.int32), **IN_BOUNDS)
-        demand = demand.at[targets].add(moving.astype(jnp.int32), **IN_BOUNDS)
+        demand = scatter(demand, "add", cells, present)
+        demand = scatter(demand, "add", targets, moving)
         return moving & (take(demand, targets) == 1)
 
     # Agents with nothing to write send a neutral value: dropping them would be a branch.
     agents = jnp.arange(len(cells), dtype=jnp.int32)
     board = jnp.full(num_cells, _NOBODY, jnp.int32)
-    board = board.at[cells].min(jnp.where(present, agents, _NOBODY), **IN_BOUNDS)
+    board = scatter(board, "min", cells, jnp.where(present, agents, _NOBODY))
     holder = take(board, targets)
     held = holder != _NOBODY
     if rule == "priority":
@@ -44,7 +43,7 @@ def resolve_collisions(
     # Claims are negative, so they overwrite the holders and one board serves both.
     claims = ranks - INT32_MAX - 1
     # An agent that stays writes back what it read, which also orders the read before this write.
-    board = board.at[targets].min(stored(jnp.where(moving, claims, holder)), **IN_BOUNDS)
+    board = scatter(board, "min", targets, jnp.where(moving, claims, holder))
     moving &= take(board, targets) == claims
     return _follow_chains(jnp.where(moving, jnp.where(held, holder, _GOES), _STAYS)) != _STAYS
 

@@ -1,19 +1,95 @@
-"""Indexing for indices that are known to be in range, in the forms that compile to fast code."""
+"""Indexing for indices that are known to be in range, in the forms that compile to fast code.
 
+`vmap` would pair each index with its world's number, and a CPU takes longer to build and check
+those pairs than to use them. So lookups and scatters are a primitive that sees the whole batch,
+and on a CPU lays the worlds' tables end to end.
+"""
+
+import functools
+import math
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 from jax import Array
+from jax.extend.core import Primitive
+from jax.interpreters import batching, mlir
 
-from jaxsim.grid._stored import stored
+from jaxsim._inputs import INT32_MAX
+from jaxsim.grid._stored import is_partitioned, stored
 
 # Plain indexing wraps negative indices and masks those out of range, at a cost per element.
 IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
 def take(table: Array, indices: Array) -> Array:
-    return stored(stored(table).at[stored(indices)].get(**IN_BOUNDS))
+    """[...]: the entries of `table` [M] at int32 `indices` [...]."""
+    return stored(_indexed.bind(stored(table), indices, how="get"))
+
+
+def scatter(table: Array, how: str, indices: Array, values: Array) -> Array:
+    """`table` [M] with `values` [...] merged in at `indices` [...], by "min", "max" or "add"."""
+    values = stored(jnp.broadcast_to(values.astype(table.dtype), indices.shape))
+    merged: Array = _indexed.bind(table, indices, values, how=how)
+    return merged
+
+
+def rows_and_cols(positions: Array) -> tuple[Array, Array]:
+    """[...] each, of positions [..., 2]. Kernels that read every other number vectorize badly."""
+    return stored(positions[..., 0]), stored(positions[..., 1])
 
 
 def flat_cells(positions: Array, width: int) -> Array:
     """Row-major indices [...] of positions [..., 2]."""
-    return positions[..., 0] * width + positions[..., 1]
+    rows, cols = rows_and_cols(positions)
+    return rows * width + cols
+
+
+def _in_each_world(table: Array, indices: Array, *values: Array, how: str) -> Array:
+    """Every array leads with the worlds, which are all axes of `table` but its last."""
+    if table.ndim > 1:
+        return jax.vmap(functools.partial(_in_each_world, how=how))(table, indices, *values)
+    result: Array = getattr(jnp.asarray(table).at[indices], how)(*values, **IN_BOUNDS)
+    return result
+
+
+def _end_to_end(table: Array, indices: Array, *values: Array, how: str) -> Array:
+    *worlds, length = table.shape
+    firsts = length * jnp.arange(math.prod(worlds), dtype=jnp.int32).reshape(worlds)
+    flat = stored(indices + jnp.expand_dims(firsts, range(len(worlds), indices.ndim)))
+    result = _in_each_world(*(array.ravel() for array in (table, flat, *values)), how=how)
+    return result.reshape(indices.shape if how == "get" else table.shape)
+
+
+def _result_type(table: Any, indices: Any, *values: Any, how: str) -> Any:
+    return indices.update(dtype=table.dtype, weak_type=False) if how == "get" else table
+
+
+def _with_more_worlds(arrays: Any, axes: Any, *, how: str) -> tuple[Array, int]:
+    if how == "get" and axes[0] is None:
+        # A table that the new worlds share is not copied for them: they only add indices.
+        axis = arrays[0].ndim - 1
+        return _indexed.bind(arrays[0], jnp.moveaxis(arrays[1], axes[1], axis), how=how), axis
+    size = next(a.shape[axis] for a, axis in zip(arrays, axes, strict=True) if axis is not None)
+    leading = [batching.bdim_at_front(a, axis, size) for a, axis in zip(arrays, axes, strict=True)]
+    return _indexed.bind(*leading, how=how), 0
+
+
+def _lower(context: Any, *arrays: Any, how: str, form: Any = _in_each_world) -> Any:
+    function = functools.partial(form, how=how)
+    return mlir.lower_fun(function, multiple_results=False)(context, *arrays)
+
+
+def _lower_for_cpu(context: Any, *arrays: Any, how: str) -> Any:
+    # Worlds that XLA itself shards must stay an axis, or the devices would exchange their tables.
+    size = context.avals_in[0].size  # no int if the shape is symbolic
+    flat = not is_partitioned(context) and isinstance(size, int) and size <= INT32_MAX
+    return _lower(context, *arrays, how=how, form=_end_to_end if flat else _in_each_world)
+
+
+_indexed = Primitive("indexed")
+_indexed.def_impl(_in_each_world)
+_indexed.def_abstract_eval(_result_type)
+batching.primitive_batchers[_indexed] = _with_more_worlds
+mlir.register_lowering(_indexed, _lower)
+mlir.register_lowering(_indexed, _lower_for_cpu, platform="cpu")

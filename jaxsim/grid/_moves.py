@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from jaxsim._inputs import require_choice
 from jaxsim.grid._collisions import COLLISION_RULES, resolve_collisions
-from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, take
+from jaxsim.grid._indexing import flat_cells, rows_and_cols, scatter, take
 from jaxsim.grid._random import Stream, distinct_ranks, seed_of
 from jaxsim.grid._stored import stored
 
@@ -52,7 +52,7 @@ def occupancy(positions: Array, values: Array, shape: tuple[int, ...]) -> Array:
     """[H, W]: the highest of `values` [N], bools or counts, at `positions` [N, 2]; elsewhere 0."""
     cells = flat_cells(positions, shape[1])
     plane = jnp.zeros(shape[0] * shape[1], values.dtype)
-    return plane.at[cells].max(values, **IN_BOUNDS).reshape(shape)
+    return scatter(plane, "max", cells, values).reshape(shape)
 
 
 class Terrain(struct.PyTreeNode):
@@ -117,18 +117,17 @@ class Terrain(struct.PyTreeNode):
             (~present, Outcome.WAITED),
         ):
             outcome = jnp.where(happened, jnp.int8(code), outcome)
-        rows, cols = (
-            jnp.where(moved, rows, positions[:, 0]),
-            jnp.where(moved, cols, positions[:, 1]),
-        )
+        from_rows, from_cols = rows_and_cols(positions)
+        rows, cols = jnp.where(moved, rows, from_rows), jnp.where(moved, cols, from_cols)
         return jnp.stack([stored(rows), stored(cols)], axis=-1), stored(outcome)
 
     def action_mask(self, positions: Array) -> Array:
         """bool [N, A]: waiting, and the moves that no obstacle or boundary stops dead."""
         bits = self._open_at(flat_cells(positions, self._open.shape[1]))
+        from_rows, from_cols = rows_and_cols(positions)
         for action, step in enumerate(self._moves):
             rows, cols, _ = self._clip(positions, *step)
-            stuck = (rows == positions[:, 0]) & (cols == positions[:, 1])
+            stuck = (rows == from_rows) & (cols == from_cols)
             bit = jnp.uint32(1 << action)
             bits = jnp.where(stuck, bits & ~bit, bits) if any(step) else bits | bit
         return stored(bits)[:, None] >> jnp.arange(len(self._moves), dtype=jnp.uint32) & 1 == 1
@@ -147,8 +146,8 @@ class Terrain(struct.PyTreeNode):
     def _clip(
         self, positions: Array, down: ArrayLike, right: ArrayLike
     ) -> tuple[Array, Array, Array]:
-        rows, cols = positions[:, 0] + down, positions[:, 1] + right
-        return clip_to_boundary(rows, cols, jnp.zeros(2, jnp.int32), self.size - 1)
+        rows, cols = rows_and_cols(positions)
+        return clip_to_boundary(rows + down, cols + right, jnp.zeros(2, jnp.int32), self.size - 1)
 
 
 def _look(plane: Array, step: int, axis: int, side: Array) -> Array:

@@ -7,7 +7,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsim.grid import _bitmaps as bitmaps
-from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, take
+from jaxsim.grid._indexing import flat_cells, scatter, take
 from jaxsim.grid._stored import stored
 
 
@@ -27,7 +27,7 @@ def sum_near(positions: Array, values: Array, shape: tuple[int, ...], steps: Arr
     width = shape[1] + 2 * reach
     cells = stored(flat_cells(positions + reach, width))
     board = jnp.zeros((shape[0] + 2 * reach) * width, values.dtype)
-    board = board.at[cells].add(stored(values), **IN_BOUNDS)
+    board = scatter(board, "add", cells, values)
     offsets = (steps[:, :1] * width + steps[:, 1:]).astype(np.int32)
     first, *others = take(board, cells + offsets)
     total: Array = sum(others, first)

@@ -87,4 +87,4 @@ def permute(seed: Array, indices: Array, size: Array, inverse: bool = False) -> 
         pair = jnp.maximum(x, partner).astype(jnp.uint32)
         return jnp.where(mix(pair ^ round_bits) >> 31 == 1, partner, x), None
 
-    return lax.scan(swap_or_not, indices, bits(seed, rounds), reverse=inverse)[0]
+    return lax.scan(swap_or_not, indices, bits(seed, rounds), reverse=inverse, unroll=4)[0]

@@ -20,9 +20,14 @@ batching.primitive_batchers[_stored] = lambda arrays, axes: (stored(arrays[0]), 
 
 
 def stored(array: Array) -> Array:
-    """`array` itself, of integers or bools. Accelerators get no hint."""
+    """`array` itself. It has no gradient. Accelerators get no hint."""
     same: Array = _stored.bind(array)
     return same
+
+
+def is_partitioned(context: Any) -> bool:
+    """Whether XLA itself shards the code being lowered. Inside a `shard_map` it does not."""
+    return getattr(context.module_context.axis_context, "num_devices", 1) > 1
 
 
 def _pin_layout(array: Array) -> Any:
@@ -31,11 +36,10 @@ def _pin_layout(array: Array) -> Any:
 
 def _lower_for_cpu(context: Any, array: Any) -> Any:
     # JAX 0.10 drops barriers before it fuses. It does not fuse across a layout constraint, but
-    # cannot export one.
+    # can neither export nor shard one.
     exporting = context.module_context.lowering_parameters.for_export
-    fence = (
-        lax.optimization_barrier if jax.__version_info__ >= (0, 11) or exporting else _pin_layout
-    )
+    pins = jax.__version_info__ < (0, 11) and not exporting and not is_partitioned(context)
+    fence = _pin_layout if pins else lax.optimization_barrier
     return mlir.lower_fun(fence, multiple_results=False)(context, array)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from flax import struct
 from jax import Array, lax
 
-from jaxsim.grid._indexing import IN_BOUNDS, flat_cells, take
+from jaxsim.grid._indexing import flat_cells, rows_and_cols, scatter, take
 from jaxsim.grid._moves import MOVES
 from jaxsim.grid._stored import stored
 
@@ -56,7 +56,7 @@ class _Strips:
         return ((1 << above) - (1 << below)).astype(jnp.uint8)
 
     def read(self, table: Array, positions: Array, present: Array, first_group: int = 0) -> Array:
-        rows, cols = positions[:, 0], positions[:, 1]
+        rows, cols = rows_and_cols(positions)
         starts = ((cols >> 3) + first_group) * self.group_size + rows * self.side + (cols & 7)
         bit = stored((present.astype(jnp.int32) << (cols & 7)).astype(jnp.uint8))
         runs = _runs(table, starts, self.side**2) & bit[:, None]
@@ -114,25 +114,23 @@ def agent_windows(
     strips = _Strips(shape, radius)
     # Groups before the first and after the last take the marks that no strip shows.
     reach = -(-strips.span // 8)
-    columns = positions[:, 1] + radius
+    rows, columns = (axis + radius for axis in rows_and_cols(positions))
     last_group = columns >> 3
-    row_starts = (positions[:, 0] + radius) * strips.side + (reach - 1) * strips.group_size
+    row_starts = rows * strips.side + (reach - 1) * strips.group_size
     table = jnp.zeros((strips.num_groups + 2 * reach) * strips.group_size, jnp.uint8)
     back = jnp.arange(reach, dtype=jnp.int32)[:, None]
     in_group = (columns & 7) + 8 * back
     places = row_starts + (last_group - back) * strips.group_size + in_group
     # Marks that share a byte have different bits, so their sum is their union.
     marks = strips.showing(in_group) * marked
-    table = table.at[stored(places)].add(stored(marks), **IN_BOUNDS)
+    table = scatter(table, "add", places, marks)
     return strips.read(table, positions, present, first_group=reach - 1)
 
 
 def _one_per_cell(positions: Array, present: Array, shape: tuple[int, ...]) -> Array:
     cells = flat_cells(positions, shape[1])
     numbers = jnp.arange(1, len(cells) + 1, dtype=jnp.int32)
-    highest = (
-        jnp.zeros(shape[0] * shape[1], jnp.int32).at[cells].max(numbers * present, **IN_BOUNDS)
-    )
+    highest = scatter(jnp.zeros(shape[0] * shape[1], jnp.int32), "max", cells, numbers * present)
     return take(highest, cells) == numbers
 
 

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from jaxsim.grid._indexing import flat_cells, take
+from jaxsim.grid._indexing import flat_cells
 from jaxsim.grid._random import Stream, below, seed_of
 from jaxsim.scenarios._placement import as_positions
 from jaxsim.scenarios._regions import find_regions
@@ -24,8 +24,7 @@ class GoalSequence(struct.PyTreeNode):
     @classmethod
     def create(cls, scenario: Scenario) -> "GoalSequence":
         regions, width = find_regions(scenario.walls), scenario.walls.shape[1]
-        starts = flat_cells(scenario.starts, width)
-        first, size = take(regions.first, starts), take(regions.size, starts)
+        first, size = regions.around(flat_cells(scenario.starts, width))
         return cls(scenario.goal_lists, scenario.goal_offsets, regions.cells, first, size, width)
 
     def following(self, key: Array, num_reached: Array, positions: Array) -> Array:

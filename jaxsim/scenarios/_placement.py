@@ -16,7 +16,8 @@ def place(key: Array, regions: Regions, count: int, width: int) -> tuple[Array, 
     starts = take(regions.cells, slots)
 
     # Shuffle each region into a ring and turn it: a permutation that leaves no cell in place.
-    first, size = take(regions.first, starts), jnp.maximum(take(regions.size, starts), 2)
+    first, size = regions.around(starts)
+    size = jnp.maximum(size, 2)
     order = seed_of(key, Stream.GOAL_ORDER)
     turn = 1 + below(seed_of(key, Stream.GOAL_SHIFT), first, size - 1)
     ring = (permute(order, slots - first, size) + turn) % size

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array, lax
 
-from jaxsim.grid._indexing import IN_BOUNDS, take
+from jaxsim.grid._indexing import scatter, take
 
 
 class Regions(struct.PyTreeNode):
@@ -13,15 +13,22 @@ class Regions(struct.PyTreeNode):
 
     cells: Array  # int32 [H * W]: region after region; the entries past `count` mean nothing
     count: Array  # int32 []
-    first: Array  # int32 [H * W], by cell: where its region starts in `cells`
-    size: Array  # int32 [H * W], by cell: how many cells its region has, or 0 if it has none
+    # By cell, int32 [H * W]; or scalars if there is one region.
+    first: Array  # where its region starts in `cells`
+    size: Array  # how many cells its region has, or 0 if it has none
+
+    def around(self, cells: Array) -> tuple[Array, Array]:
+        """`first` and `size` for `cells` [N]. As scalars they spare a shuffle most divisions."""
+        if self.first.ndim == 0:
+            return self.first, self.size
+        return take(self.first, cells), take(self.size, cells)
 
 
 def whole_map(num_cells: int) -> Regions:
     """The one region of a map with no walls."""
     cells = jnp.arange(num_cells, dtype=jnp.int32)
     count = jnp.int32(num_cells)
-    return Regions(cells, count, jnp.zeros_like(cells), jnp.full_like(cells, count))
+    return Regions(cells, count, jnp.int32(0), count)
 
 
 def one_region(mask: Array) -> Regions:
@@ -30,15 +37,15 @@ def one_region(mask: Array) -> Regions:
     ends = jnp.cumsum(mask, dtype=jnp.int32)
     indices = jnp.arange(mask.size, dtype=jnp.int32)
     slots = jnp.where(mask, ends - 1, mask.size - 1)
-    cells = jnp.zeros_like(indices).at[slots].max(jnp.where(mask, indices, 0), **IN_BOUNDS)
-    return Regions(cells, ends[-1], jnp.zeros_like(indices), jnp.where(mask, ends[-1], 0))
+    cells = scatter(jnp.zeros_like(indices), "max", slots, jnp.where(mask, indices, 0))
+    return Regions(cells, ends[-1], jnp.int32(0), ends[-1])
 
 
 @jax.jit
 def find_regions(walls: Array) -> Regions:
     """Every region of `walls` [H, W] but the lone cells, where no goal could be reached."""
     labels = _label_regions(walls)
-    sizes = jnp.zeros_like(labels).at[labels].add(1, **IN_BOUNDS)
+    sizes = scatter(jnp.zeros_like(labels), "add", labels, jnp.ones_like(labels))
     sizes = jnp.where(sizes > 1, sizes, 0)
     ends = jnp.cumsum(sizes, dtype=jnp.int32)
     size = take(sizes, labels)
@@ -70,7 +77,7 @@ def _label_regions(walls: Array) -> Array:
         vertical = jnp.minimum(plane[:-2, 1:-1], plane[2:, 1:-1])
         sideways = jnp.minimum(plane[1:-1, :-2], plane[1:-1, 2:])
         lowest = jnp.where(walls, walls.size, jnp.minimum(vertical, sideways)).ravel()
-        return find_roots(labels.at[labels].min(lowest, **IN_BOUNDS)), jnp.any(lowest < labels)
+        return find_roots(scatter(labels, "min", labels, lowest)), jnp.any(lowest < labels)
 
     start = jnp.arange(walls.size, dtype=jnp.int32), jnp.bool_(True)
     return lax.while_loop(lambda carry: carry[1], merge, start)[0]

@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jaxsim._inputs import INT32_MAX
 from jaxsim.grid._collisions import resolve_collisions
-from jaxsim.grid._indexing import IN_BOUNDS, take
+from jaxsim.grid._indexing import scatter, take
 from jaxsim.grid._random import bits
 from jaxsim.grid._stored import stored
 from jaxsim.search._corridors import JUNCTION, Roads
@@ -63,7 +63,7 @@ def pibt_step(
 
 def demote(priorities: Array, arrived: Array) -> Array:
     """Put the agents that have `arrived` [N] below all others, and keep the order otherwise."""
-    by_rank = jnp.zeros_like(priorities).at[priorities].add(arrived.astype(jnp.int32), **IN_BOUNDS)
+    by_rank = scatter(jnp.zeros_like(priorities), "add", priorities, arrived)
     counts = jnp.cumsum(by_rank, dtype=jnp.int32)
     below = take(counts, priorities)
     return jnp.where(arrived, below - 1, priorities - below + counts[-1])
@@ -88,7 +88,7 @@ def _look_around(
     # Renumbering once lets each round clear a board of 5N slots, and not one of the whole map.
     numbers = actions * count + agents
     board = jnp.full(len(roads.neighbours), INT32_MAX, jnp.int32)
-    board = board.at[cells].min(stored(jnp.where(crowd.present, numbers, INT32_MAX)), **IN_BOUNDS)
+    board = scatter(board, "min", cells, jnp.where(crowd.present, numbers, INT32_MAX))
     slots = stored(jnp.where(allowed & (actions > 0), take(board, cells), agents))
     others = stored(jnp.where(slots < count, slots, agents))
     wishes = stored(closer(others, jnp.broadcast_to(crowd.nodes, others.shape)))
@@ -199,7 +199,7 @@ def _auction(around: _Surroundings, order: Array, bids: Array) -> Array:
         stuck = remaining == 0
         offers = stored(jnp.where(stuck, bids | top_tier, bids))
         wanted = stored(_pick(around.slots, action_of(remaining)))
-        highest = jnp.full(5 * count, -1, jnp.int32).at[wanted].max(offers, **IN_BOUNDS)
+        highest = scatter(jnp.full(5 * count, -1, jnp.int32), "max", wanted, offers)
         at_home = highest[:count]
         holder = jnp.where(wanted < count, wanted, agents)
         swaps = (take(wanted, holder) == agents) & (take(offers, holder) > offers)
