@@ -137,7 +137,7 @@ class Foraging(Env[ForagingState, ForagingParams]):
         return moved.replace(
             outcome=jnp.where(bumped, jnp.int8(Outcome.WALL), moved.outcome),
             food_levels=food_levels,
-            shares=_ratio(won, together.astype(jnp.float32) * state.total_food),
+            shares=won / jnp.maximum(together.astype(jnp.float32) * state.total_food, 1),
             terminated=state.terminated | (food_levels == 0).all(),
         )
 
@@ -177,14 +177,12 @@ class Foraging(Env[ForagingState, ForagingParams]):
     def observe(self, state: ForagingState, params: ForagingParams) -> Any:
         if self.observation == "vector":
             return _vectors(state)
-        if self.observation == "none":
-            return jnp.zeros((self.num_agents, 0), jnp.uint8)
         return super().observe(state, params)
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
         if self.observation == "none":
-            return spaces.Box(0, 1, (0,), np.uint8)
+            return super().observation_space
         if self.observation == "window":
             return self._space_of_planes((2 * self.view_radius + 1,) * 2)
         corner = np.array(self.size) - 1
@@ -202,8 +200,8 @@ class Foraging(Env[ForagingState, ForagingParams]):
 
     def metrics(self, state: ForagingState) -> dict[str, Array]:
         left = state.food_levels.sum(dtype=jnp.int32)
-        own = {"loaded": _ratio(state.total_food - left, state.total_food), "success": left == 0}
-        return own | super().metrics(state)
+        loaded = (state.total_food - left) / jnp.maximum(state.total_food, 1)
+        return {"loaded": loaded, "success": left == 0} | super().metrics(state)
 
     def scene(self, state: ForagingState) -> Scene:
         shared = super().scene(state)
@@ -276,7 +274,3 @@ def _misplaced(food: Any, starts: Any) -> str | None:
             return f"the food at {(row, col)} is within two steps of other food"
         taken |= around
     return None
-
-
-def _ratio(count: Array, total: Array) -> Array:
-    return count.astype(jnp.float32) / jnp.maximum(total, 1).astype(jnp.float32)

@@ -34,7 +34,6 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
     """Run in eight directions among landmarks that pay, block the way or end the run."""
 
     collisions: str = "none"
-    observation: str = "window"
     num_landmarks: int = 8
     landmark_kind: str = "marker"  # of drawn landmarks
 
@@ -87,9 +86,8 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
     ) -> LandmarksState:
         moved = super().move(key, state, actions, params)
         aimed, _ = state.terrain.aim(state.positions, actions)
-        touched = ~grid.same_cell(moved.positions, state.positions) | (
-            moved.outcome == Outcome.WALL
-        )
+        bumped = moved.outcome == Outcome.WALL
+        touched = bumped | ~grid.same_cell(moved.positions, state.positions)
         hit = jnp.where(touched, state.landmark_at[aimed[:, 0], aimed[:, 1]], -1)
         ended = state.landmark_kinds[hit] == _TERMINAL
         return moved.replace(
@@ -108,19 +106,20 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
     def windows(self, state: LandmarksState) -> list[Array]:
         return [*super().windows(state), state.landmark_table.read(state.positions, state.present)]
 
+    @property
+    def num_channels(self) -> int:
+        return 3
+
     def observe(self, state: LandmarksState, params: LandmarksParams) -> Any:
         if self.observation == "vector":
             return jnp.where(state.present[:, None], state.positions, 0).astype(jnp.float32)
-        if self.observation == "none":
-            return jnp.zeros((self.num_agents, 0), jnp.uint8)
         return super().observe(state, params)
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
         if self.observation == "vector":
             return spaces.Box(np.zeros(2, np.float32), np.array(self.size, np.float32))
-        window = (3, *[2 * self.view_radius + 1] * 2)
-        return spaces.Box(0, 1, window if self.observation == "window" else (0,), np.uint8)
+        return super().observation_space
 
     def global_observation(self, state: LandmarksState, params: LandmarksParams) -> Array:
         """uint8 [3, H, W]: walls, agents, landmarks."""

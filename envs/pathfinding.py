@@ -28,7 +28,6 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
     """Reach your goal without colliding: one-shot and lifelong multi-agent pathfinding."""
 
     on_goal: str = "stay"
-    observation: str = "window"
 
     params_type = PathfindingParams
     choices = {
@@ -63,7 +62,7 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         resting = _on_goal(state)
         state = super().move(key, state, actions, params)
         arrived = _on_goal(state)
-        paid = arrived & state.present
+        paid = arrived & state.active
         if self.on_goal == "stay":
             paid &= (arrived | ~state.used).all()
         state = state.replace(
@@ -96,12 +95,14 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
             channels.append(grid.neighbour_windows(closer, state.present, self.view_radius))
         return channels
 
+    @property
+    def num_channels(self) -> int:
+        return 4 if self.observation == "guided" else 3
+
     def observe(self, state: PathfindingState, params: PathfindingParams) -> Any:
         if self.observation == "vector":
             vector = jnp.concatenate([state.positions, state.goals - state.positions], axis=1)
             return jnp.where(state.present[:, None], vector, 0).astype(jnp.float32)
-        if self.observation == "none":
-            return jnp.zeros((self.num_agents, 0), jnp.uint8)
         return super().observe(state, params)
 
     @property
@@ -109,8 +110,7 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         if self.observation == "vector":
             high = np.array([*self.size, *self.size], np.float32)
             return spaces.Box(high * np.array([0, 0, -1, -1], np.float32), high)
-        window = (3 + (self.observation == "guided"), *[2 * self.view_radius + 1] * 2)
-        return spaces.Box(0, 1, (0,) if self.observation == "none" else window, np.uint8)
+        return super().observation_space
 
     def global_observation(self, state: PathfindingState, params: PathfindingParams) -> Array:
         """uint8 [3, H, W]: walls, agents, and the goals of the agents on the grid."""
@@ -123,11 +123,11 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
 
     def metrics(self, state: PathfindingState) -> dict[str, Array]:
         if self.on_goal == "next":
-            own = {"throughput": _ratio(state.total(state.goals_reached), state.time)}
+            own = {"throughput": state.total(state.goals_reached) / jnp.maximum(state.time, 1)}
         else:
             arrived, agents = state.total(_on_goal(state)), state.total(state.used)
             own = {
-                "arrived": _ratio(arrived, agents),
+                "arrived": arrived / jnp.maximum(agents, 1),
                 "success": arrived == agents,
                 "sum_of_costs": state.total(state.costs),
                 "makespan": jnp.where(state.used, state.costs, 0).max(axis=-1),
@@ -145,7 +145,3 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
 def _on_goal(state: PathfindingState) -> Array:
     """bool [N]. An agent that has vanished still counts: it was last on its goal."""
     return grid.same_cell(state.positions, state.goals)
-
-
-def _ratio(count: Array, total: Array) -> Array:
-    return count.astype(jnp.float32) / jnp.maximum(total, 1).astype(jnp.float32)

@@ -28,8 +28,6 @@ class TagState(State):
 class Tag(Env[TagState, TagParams]):
     """Chasers tag the runners beside them, and are paid what the runners lose."""
 
-    observation: str = "window"
-
     params_type = TagParams
     choices = {"observation": ("window", "none")}
     limits = {"chaser_share": (0, 1), "num_agents": (2, Env.limits["num_agents"][1])}
@@ -63,7 +61,7 @@ class Tag(Env[TagState, TagParams]):
 
         taggers = within_reach(chasers.astype(jnp.int32))
         tagged = runners & (taggers > 0)
-        parts = jnp.where(tagged, 1 / jnp.maximum(taggers, 1).astype(jnp.float32), 0)
+        parts = jnp.where(tagged, 1 / jnp.maximum(taggers, 1), 0)
         return state.replace(
             tags=jnp.where(chasers, within_reach(parts), -tagged.astype(jnp.float32)),
             present=state.present & ~tagged,
@@ -82,15 +80,9 @@ class Tag(Env[TagState, TagParams]):
         own_team = _teams(state)[0].astype(jnp.uint8)[:, None, None]
         return [walls, *teams, jnp.broadcast_to(own_team, walls.shape)]
 
-    def observe(self, state: TagState, params: TagParams) -> Any:
-        if self.observation == "none":
-            return jnp.zeros((self.num_agents, 0), jnp.uint8)
-        return super().observe(state, params)
-
     @property
-    def observation_space(self) -> spaces.Space[Any]:
-        window = (4, *[2 * self.view_radius + 1] * 2)
-        return spaces.Box(0, 1, window if self.observation == "window" else (0,), np.uint8)
+    def num_channels(self) -> int:
+        return 4
 
     def global_observation(self, state: TagState, params: TagParams) -> Array:
         """uint8 [3, H, W]: walls, chasers, runners."""
@@ -102,8 +94,7 @@ class Tag(Env[TagState, TagParams]):
 
     def metrics(self, state: TagState) -> dict[str, Array]:
         tagged, runners = state.total(~state.present), state.total(~state.chasers)
-        share = tagged.astype(jnp.float32) / jnp.maximum(runners, 1).astype(jnp.float32)
-        return {"tagged": share} | super().metrics(state)
+        return {"tagged": tagged / jnp.maximum(runners, 1)} | super().metrics(state)
 
     def scene(self, state: TagState) -> Scene:
         return super().scene(state).replace(teams=state.info["team"], team_names=_TEAMS)

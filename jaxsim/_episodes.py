@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
+from jaxsim._devices import devices_for
 from jaxsim._rollout import Play, advance, begin, resolve_policy
 from jaxsim.batch import Batch
 from jaxsim.env import Env
@@ -32,6 +33,12 @@ class Episodes:
     compile_seconds: float
 
 
+def episode_batch(env: Env[Any, Any], num_worlds: int) -> Batch[Any, Any]:
+    """A batch for `play_episodes`, on all the devices that can share its worlds."""
+    devices = devices_for(num_worlds)
+    return Batch(env, num_worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
+
+
 def play_episodes(
     key: Array,
     batch: Batch[Any, Any],
@@ -40,7 +47,7 @@ def play_episodes(
     on_progress: Callable[[int], None] = lambda steps: None,
     on_scene: Callable[[Scene], None] | None = None,
 ) -> Episodes:
-    """Play until every world is done. `batch` must not reset by itself.
+    """Play until every world is done. `batch` is an `episode_batch`.
 
     `on_scene` is given each scene of world 0's episode. It changes no result, and is not timed.
     """

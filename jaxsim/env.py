@@ -39,11 +39,17 @@ class Env(Options, Generic[StateT, ParamsT]):
     layout: str = "random"
     collisions: str = "follow"
     tie_break: str = "index"
+    observation: str = "window"
     view_radius: int = 5
 
     params_type: ClassVar[type[Params]] = Params
     moves: ClassVar[np.ndarray] = grid.MOVES[:5]  # int32 [A, 2]: the step of each action
-    choices = {"layout": LAYOUTS, "collisions": COLLISION_RULES, "tie_break": ("index", "random")}
+    choices = {
+        "layout": LAYOUTS,
+        "collisions": COLLISION_RULES,
+        "tie_break": ("index", "random"),
+        "observation": ("window",),
+    }
     limits = {
         "num_agents": (1, MAX_AGENTS),
         "view_radius": (0, MAX_VIEW_RADIUS),
@@ -131,7 +137,9 @@ class Env(Options, Generic[StateT, ParamsT]):
         return state.terrain.action_mask(state.positions)
 
     def observe(self, state: StateT, params: ParamsT) -> Any:
-        """[N, ...], with zeros for absent agents. By default, windows of walls and of agents."""
+        """[N, ...], with zeros for absent agents. By default the `windows`, or nothing."""
+        if self.observation == "none":
+            return jnp.zeros((self.num_agents, 0), jnp.uint8)
         return grid.stack_windows(self.windows(state))
 
     def windows(self, state: StateT) -> list[Array]:
@@ -145,9 +153,15 @@ class Env(Options, Generic[StateT, ParamsT]):
         ]
 
     @property
+    def num_channels(self) -> int:
+        """How many `windows` there are."""
+        return 2
+
+    @property
     def observation_space(self) -> spaces.Space[Any]:
-        """One agent's observations."""
-        return spaces.Box(0, 1, (2, *[2 * self.view_radius + 1] * 2), np.uint8)
+        """One agent's observations. By default, windows of zeros and ones."""
+        windows = self.num_channels, *[2 * self.view_radius + 1] * 2
+        return spaces.Box(0, 1, (0,) if self.observation == "none" else windows, np.uint8)
 
     def global_observation(self, state: StateT, params: ParamsT) -> Array:
         """The whole world, for a central critic. By default uint8 [2, H, W]: walls, agents."""
@@ -232,11 +246,7 @@ class Env(Options, Generic[StateT, ParamsT]):
             timed_out=moved.time >= params.max_steps,
         )
         reward = jnp.where(active, self.reward(state, actions, moved, params), 0)
-        done = state.done
-        # Leaves that the move left alone, such as the map, are not even copied.
-        state = jax.tree.map(
-            lambda old, new: old if old is new else jnp.where(done, old, new), state, moved
-        )
+        state = _frozen_if(state.done, state, moved)
         timestep = self._timestep(state, params)
         return state, timestep.replace(
             reward=reward.astype(jnp.float32), outcome=outcome, info=moved.info
@@ -277,6 +287,21 @@ class Env(Options, Generic[StateT, ParamsT]):
         """A lower bound on the memory that one world takes while it is stepped."""
         observation = spaces.flatdim(self.observation_space)
         return 4 * self.size[0] * self.size[1] + self.num_agents * (32 + observation)
+
+
+def _frozen_if(done: Array, before: StateT, after: StateT) -> StateT:
+    """Leaves that the move left alone, such as the map, are not even copied.
+
+    Nor are directions, where one pass would take longer than hundreds of steps.
+    """
+
+    def is_table(node: Any) -> bool:
+        return isinstance(node, grid.Directions)
+
+    def pick(old: Any, new: Any) -> Any:
+        return new if old is new or is_table(new) else jnp.where(done, old, new)
+
+    return cast("StateT", jax.tree.map(pick, before, after, is_leaf=is_table))
 
 
 def as_actions(actions: Any, shape: tuple[int, ...]) -> Any:

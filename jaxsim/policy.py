@@ -74,11 +74,15 @@ def host_policy(function: Callable[..., Any]) -> Policy:
 
     `key` is a uint32 array, which `np.random.default_rng` takes as a seed.
     """
+    return _OnHost(function, _takes_key_and_obs(function))
+
+
+def _takes_key_and_obs(function: Callable[..., Any]) -> bool:
     try:
         inspect.signature(function).bind("key", "obs")
     except TypeError:
-        return _OnHost(function, takes_key=False)
-    return _OnHost(function, takes_key=True)
+        return False
+    return True
 
 
 @jax.tree_util.register_static
@@ -103,7 +107,7 @@ def as_policy(policy: PolicyLike) -> Policy:
     opaque = jax.tree_util.treedef_is_leaf(jax.tree.structure(policy)) and jax.tree.leaves(policy)
     if hasattr(policy, "init") and hasattr(policy, "act"):
         return _Opaque(policy) if opaque else policy
-    if not callable(policy):
+    if not callable(policy) or (inspect.isfunction(policy) and not _takes_key_and_obs(policy)):
         raise ValueError(f"a policy needs init and act, or to be f(key, obs); got {policy!r:.60}")
     if opaque and not inspect.isfunction(policy):
         # An object's `__call__` may read attributes that change, as above.

@@ -7,10 +7,9 @@ from typing import Any
 
 import jax
 
-from jaxsim._episodes import play_episodes
+from jaxsim._episodes import episode_batch, play_episodes
 from jaxsim._limits import MAX_SIDE
 from jaxsim._sweep.instances import SOLVE, Instance, SweepTable
-from jaxsim.batch import Batch
 from jaxsim.env import Env
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.policy import Policy
@@ -56,7 +55,7 @@ class Runner:
         height, width = (min(bucket(side), MAX_SIDE) for side in room[:2])
         room = room._replace(height=height, width=width, agents=bucket(room.agents))
         env, params = self.make_env(policy, pad(scenario, room))
-        batch = Batch(env, 1, autoreset="off")
+        batch = episode_batch(env, 1)
         episodes = play_episodes(jax.random.key(instance.seed), batch, policy, params)
         metrics = {name: each.item() for name, each in episodes.metrics.items()}
         row = metrics | {"seconds": episodes.seconds, "compile_seconds": episodes.compile_seconds}

@@ -66,7 +66,7 @@ class JaxMarlEnv(MultiAgentEnv):
         return self._ordered(_observations(self._view, self._flatten, self._view.look(state).obs))
 
     def get_avail_actions(self, state: World) -> ByAgent:
-        return _by_agent(self._view, state.state.terrain.action_mask(state.state.positions))
+        return _by_agent(self._view, self._view.env.action_mask(state.state))
 
     def _step(
         self, key: Array, world: World, actions: Mapping[str, Any], autoreset: bool

@@ -1,19 +1,15 @@
-"""From flags and a config to an env and a policy."""
+"""From flags and a config to an env."""
 
-import os
-import pkgutil
-import sys
-from pathlib import Path
 from typing import Any
 
-from jaxsim import train
-from jaxsim._baselines import BUILT_IN, built_in
-from jaxsim._inputs import OptionError, unknown
+from jaxsim._inputs import OptionError
+from jaxsim.cli._modules import resolve
+from jaxsim.cli._policies import sight_of
 from jaxsim.env import Env
 from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_map, load_scenario
 from jaxsim.grid._collisions import EXCLUSIVE_RULES
-from jaxsim.policy import Policy, as_policy
+from jaxsim.policy import Policy
 from jaxsim.registry import make, task_type
 
 
@@ -41,11 +37,15 @@ def make_env(
 
 
 def build_env(options: dict[str, Any], defaults: dict[str, Any]) -> tuple[str, Env[Any, Any], Any]:
-    """From the keys of an `[env]` table. Of `defaults`, only those that the task has are used."""
+    """From the keys of an `[env]` table. They override `defaults`."""
     options = dict(options)
     id = _imported(options.pop("id", "Pathfinding-v0"))
-    defaults = {name: value for name, value in defaults.items() if hasattr(task_type(id), name)}
-    return id, *make(id, **_with_files_loaded(id, defaults | options))
+    options = _with_files_loaded(id, defaults | options)
+    try:
+        return id, *make(id, **options)
+    except ValueError as error:
+        # A task's own checks name no option. They are traced to the table as a whole.
+        raise OptionError(str(error), getattr(error, "option", "")) from None
 
 
 def _imported(id: Any) -> Any:
@@ -53,7 +53,7 @@ def _imported(id: Any) -> Any:
     if not isinstance(id, str) or ":" not in id:
         return id
     module, _, name = id.partition(":")
-    _resolve(f"{module}:", f"the module of {id}", "id")
+    resolve(f"{module}:", f"the module of {id}", "id")
     return name
 
 
@@ -69,36 +69,3 @@ def _with_files_loaded(id: str, options: dict[str, Any]) -> dict[str, Any]:
     elif map_path is not None:
         options["walls"] = load_map(map_path)
     return options
-
-
-def load_policy(name: str, *, folder: Path = Path()) -> Policy:
-    """A built-in policy, a checkpoint (its path is relative to `folder`), or `module:name`."""
-    if name in BUILT_IN:
-        return built_in(name)
-    if name and os.path.exists(folder / name):
-        return train.load_policy(folder / name)
-    if ":" not in name:
-        if os.sep in name:
-            raise OptionError(f"there is no checkpoint at {folder / name}", "policy")
-        raise OptionError(
-            unknown("policy", name, [*BUILT_IN, "a checkpoint", "module:name"]), "policy"
-        )
-    policy = _resolve(name, f"the policy {name}", "policy")
-    if isinstance(policy, type):
-        raise OptionError(f"{name} is a class; name an instance of it", "policy")
-    return as_policy(policy)
-
-
-def sight_of(policy: Policy | None) -> dict[str, Any]:
-    """The options of observation that a checkpoint was trained with. Empty for other policies."""
-    return dict(getattr(policy, "_sight", {}))
-
-
-def _resolve(name: str, what: str, option: str) -> Any:
-    """A user's `module:name`. The module may lie in the current folder."""
-    if "" not in sys.path:
-        sys.path.insert(0, "")
-    try:
-        return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
-        raise OptionError(f"cannot load {what}: {error}", option) from None

@@ -1,7 +1,6 @@
 """The JAX settings that the commands use. The library itself changes none."""
 
 import os
-from typing import Any
 
 import jax
 import platformdirs
@@ -19,9 +18,3 @@ def configure_jax() -> None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jaxsim-grid"))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-
-
-def devices_for(num_worlds: int) -> list[Any]:
-    """As many devices as share `num_worlds` evenly."""
-    devices: list[Any] = jax.local_devices()
-    return devices[: max(n for n in range(1, len(devices) + 1) if num_worlds % n == 0)]

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import jax
 import msgspec
 
+from jaxsim._episodes import episode_batch
 from jaxsim._inputs import OptionError
 from jaxsim.batch import Batch
 from jaxsim.cli._options import build_env
-from jaxsim.cli._runtime import devices_for
 from jaxsim.formats.config import Config, Count, Seed
 
 _COUNTS = ("num_agents", "num_active")  # these may be lists
@@ -53,9 +53,7 @@ class Case:
                 raise OptionError("these scen files differ in length: give num_agents", "scen")
         except OptionError as error:
             raise self._located(error) from None
-        devices = devices_for(worlds)
-        batch = Batch(env, worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
-        return id, batch, [params for *_, params in made]
+        return id, episode_batch(env, worlds), [params for *_, params in made]
 
     def _located(self, error: OptionError) -> ValueError:
         table = self.tables.get(error.option, "env")

@@ -10,10 +10,9 @@ from rich.table import Table
 from typer import Argument, Option
 
 from jaxsim._inputs import OptionError, unknown
-from jaxsim.batch import Batch
 from jaxsim.cli._files import require_not_input
-from jaxsim.cli._options import load_policy, sight_of
 from jaxsim.cli._output import JsonFlag, SeedFlag, plain_console, progress_bar
+from jaxsim.cli._policies import explaining_faults, load_policy, sight_of
 from jaxsim.cli._suite import EvalTable, read_cases
 from jaxsim.env import Env
 from jaxsim.formats._atomic import write_atomically
@@ -63,7 +62,8 @@ def command(
     results: list[Result] = []
     with write_atomically(csv) if csv else contextlib.nullcontext() as sheet, progress_bar() as bar:
         for case, name, id, batch, parts in bar.track(jobs, description="Evaluating"):
-            metrics = _evaluate(table.seed, batch, name, policies[name], parts)
+            with explaining_faults(name):
+                metrics = evaluate(table.seed, batch, policies[name], parts)
             labels = case, id, int(parts[0].num_active), name, batch.num_worlds * len(parts)
             results.append(dict(zip(_LABELS, labels, strict=True)) | {"metrics": metrics})
         if sheet:
@@ -85,17 +85,6 @@ def _load_policies(file: Config, table: EvalTable, names: list[str]) -> dict[str
         return {name: load_policy(name, folder=file.path.parent) for name in table.policies}
     except OptionError as error:
         raise file.error("eval", "policies", str(error)) from None
-
-
-def _evaluate(
-    seed: int, batch: Batch[Any, Any], name: str, policy: Policy, parts: list[Any]
-) -> dict[str, Estimate]:
-    try:
-        return evaluate(seed, batch, policy, parts)
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
-        cause = str(error).partition("\n")[0]
-        advice = "Wrap NumPy code in jaxsim.host_policy"
-        raise ValueError(f"the policy {name} cannot be compiled: {cause}. {advice}") from None
 
 
 def _require_metrics(file: Config, wanted: list[str], tasks: dict[Env[Any, Any], Any]) -> None:

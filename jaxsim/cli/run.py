@@ -9,13 +9,12 @@ import jax
 from rich.table import Table
 from typer import Argument, Option
 
-from jaxsim._episodes import play_episodes
+from jaxsim._episodes import episode_batch, play_episodes
 from jaxsim._inputs import OptionError
-from jaxsim.batch import Batch
 from jaxsim.cli._files import require_not_input
-from jaxsim.cli._options import load_policy, make_env
+from jaxsim.cli._options import make_env
 from jaxsim.cli._output import JsonFlag, SeedFlag, plain_console, progress_bar
-from jaxsim.cli._runtime import devices_for
+from jaxsim.cli._policies import explaining_faults, load_policy
 from jaxsim.formats.config import Config, RunTable, load_config
 from jaxsim.render._recording import recording_to
 
@@ -49,8 +48,7 @@ def command(
     )
     enough = min(max(_DEFAULT_AGENTS // task.num_agents, 1), _MOST_DEFAULT_WORLDS)
     worlds = worlds or table.worlds or enough
-    devices = devices_for(worlds)
-    batch = Batch(task, worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
+    batch = episode_batch(task, worlds)
     seed = table.seed if seed is None else seed
 
     recorder: Any = contextlib.nullcontext()
@@ -59,7 +57,7 @@ def command(
         require_not_input(record, config, map, scen, named.get("map"), named.get("scen"))
         recorder = recording_to(record, task, params, title=f"{id}, policy {name}, seed {seed}")
 
-    with recorder as on_scene, progress_bar() as bar:
+    with recorder as on_scene, progress_bar() as bar, explaining_faults(name):
         row = bar.add_task("Compiling", total=int(params.max_steps))
         episodes = play_episodes(
             jax.random.key(seed),
@@ -78,8 +76,8 @@ def command(
         "worlds": worlds,
         "policy": name,
         "seed": seed,
-        "platform": devices[0].platform,
-        "devices": len(devices),
+        "platform": jax.default_backend(),
+        "devices": len(batch.devices) if batch.devices else 1,
         "metrics": {name: float(each.mean(dtype=float)) for name, each in episodes.metrics.items()},
         "mean_return": float(episodes.returns.mean()),
         "agent_steps_per_second": episodes.agent_steps / stepping_seconds,

@@ -10,8 +10,9 @@ from typer import Argument, Option
 from jaxsim._inputs import OptionError
 from jaxsim._sweep.instances import SOLVE, read_sweep
 from jaxsim._sweep.rows import Runner
-from jaxsim.cli._options import load_policy, make_env
+from jaxsim.cli._options import make_env
 from jaxsim.cli._output import JsonFlag, progress_bar
+from jaxsim.cli._policies import load_policy
 from jaxsim.formats._atomic import require_writable
 from jaxsim.formats.config import Config, load_config
 from jaxsim.formats.results import Results

@@ -9,8 +9,7 @@ import msgspec
 import numpy as np
 from jax import Array
 
-from jaxsim._episodes import play_episodes
-from jaxsim.batch import Batch
+from jaxsim._episodes import episode_batch, play_episodes
 from jaxsim.env import Env
 from jaxsim.formats._atomic import write_atomically
 from jaxsim.formats._text import FileError, FilePath
@@ -119,8 +118,7 @@ def record(
 ) -> Recording:
     """Play one episode. `policy` is a `Policy`, a plain `f(key, obs)` or a built-in name."""
     reel = _reel_for(env, params)
-    batch = Batch(env, 1, autoreset="off")
-    play_episodes(key, batch, policy, params, on_scene=reel.add)
+    play_episodes(key, episode_batch(env, 1), policy, params, on_scene=reel.add)
     return Recording._of(*reel.finish(title or type(env).__name__))
 
 

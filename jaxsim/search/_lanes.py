@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, PartitionSpec
 
+from jaxsim._devices import devices_for
 from jaxsim.grid._random import bits, mix
 from jaxsim.search import _wavefront as wavefront
 from jaxsim.search._corridors import Roads, survey
@@ -48,18 +49,15 @@ def prepare(
     def one(arrays: tuple[Array, ...]) -> tuple[Problem, Array]:
         neighbours, starts, goals, present = arrays
         lengths, directions = wavefront.routes(neighbours, starts, goals)
-        return Problem(survey(neighbours), directions, goals, present), jnp.where(
-            present, lengths, 0
-        )
+        problem = Problem(survey(neighbours), directions, goals, present)
+        return problem, jnp.where(present, lengths, 0)
 
     prepared: tuple[Problem, Array] = lax.map(one, (neighbours, starts, goals, present))
     return prepared
 
 
 def lane_mesh(num_lanes: int) -> Mesh:
-    devices = jax.local_devices()
-    count = max(n for n in range(1, len(devices) + 1) if num_lanes % n == 0)
-    return Mesh(np.array(devices[:count]), ("lanes",))
+    return Mesh(np.array(devices_for(num_lanes)), ("lanes",))
 
 
 @functools.partial(jax.jit, static_argnums=0)

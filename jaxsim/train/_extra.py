@@ -8,7 +8,7 @@ class MissingExtra(ModuleNotFoundError, ValueError):
 
 
 def require_extra() -> None:
-    for module in ("optax", "orbax", "matplotlib"):
+    for module in ("optax", "orbax"):
         if find_spec(module) is None:
             raise MissingExtra(
                 f"training and checkpoints need {module}, which is not installed. "

@@ -19,7 +19,7 @@ from jaxsim.train import networks
 
 Shapes = dict[str, tuple[int, ...]]
 
-# The options that, by the built-in tasks' convention, change what agents see and nothing else.
+# The options that change what agents see and nothing else.
 _SIGHT_OPTIONS = ("observation", "view_radius")
 
 

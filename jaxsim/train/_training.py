@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from gymnasium import spaces
 
+from jaxsim._devices import devices_for
 from jaxsim._inputs import INT32_MAX, OptionError, unknown
 from jaxsim._limits import require_memory
 from jaxsim.env import Env
@@ -51,11 +52,8 @@ def table_from(settings: dict[str, Any]) -> TrainTable:
 
 
 def make_ppo(env: Env[Any, Any], table: TrainTable) -> PPO:
-    """On as many devices as share the worlds evenly."""
-    devices = jax.local_devices()
-    count = max(n for n in range(1, len(devices) + 1) if table.worlds % n == 0)
     settings = Settings(**{name: getattr(table, name) for name in Settings.__struct_fields__})
-    ppo = PPO(env, settings, tuple(devices[:count]))
+    ppo = PPO(env, settings, tuple(devices_for(table.worlds)))
     _require_room(ppo)
     return ppo
 

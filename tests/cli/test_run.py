@@ -62,6 +62,30 @@ def test_a_users_policy(command, config):
     assert report(command, config, "--policy", "east:go")["metrics"]["arrived"] == 0.5
 
 
+FAULTY = """import jaxsim, numpy as np
+def keyless(obs): return obs
+def unwrapped(key, obs): return np.random.default_rng(key).integers(0, 5, len(obs))
+raising = jaxsim.host_policy(lambda obs: {}["x"])
+short = jaxsim.host_policy(lambda obs: [0])
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("keyless", "to be f(key, obs)"),
+        ("unwrapped", "Wrap NumPy code in jaxsim.host_policy"),
+        ("raising", """faulty.py", line 4, in <lambda>: KeyError: 'x'"""),
+        ("short", "actions must have shape (2,), got (1,)"),
+    ],
+)
+def test_a_faulty_policy_gets_one_line(command, config, name, message):
+    Path("faulty.py").write_text(FAULTY)
+    status, out, err = command("run", config, "--policy", f"faulty:{name}", "--worlds", 1)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
 def test_a_config_from_windows(command, config):
     config.write_bytes(("\ufeff" + CONFIG).replace("\n", "\r\n").encode())
     assert report(command, config)["metrics"]["success"] == 1
@@ -82,6 +106,11 @@ def test_a_config_from_windows(command, config):
         ("[run]", "on_gaol = 1\n[run]", "job.toml, line 5: unknown option"),
         ("[run]", "size = 99999\n[run]", "job.toml, line 5: size must be at most 8,192"),
         ("[run]", 'id = "Path"\n[run]', "job.toml, line 5: unknown env id"),
+        (
+            "[run]",
+            'observation = "guided"\nview_radius = 0\n[run]',
+            "job.toml, line 2: obs",
+        ),
         ("greedy", "best", "job.toml, line 8: unknown policy"),
         ("version = 1", "version = 2", "job.toml, line 1: this jaxsim reads version 1"),
         ("version = 1", "", "job.toml, line 1: a config starts with"),

@@ -166,3 +166,11 @@ def test_a_scenario_needs_goals():
                 "Pathfinding-v0", scenarios=jaxsim.Scenario.create(size=2, starts=[(0, 0)])
             )
         )
+
+
+def test_a_done_world_keeps_its_directions():
+    """The agent rests on a goal of its list, whose successor would be searched from."""
+    goals = [[(0, 1), (0, 1), (0, 2)]]
+    options = {"on_goal": "next", "observation": "guided", "max_steps": 1}
+    history = play(*pathfinding([(0, 0)], goals, size=(1, 3), **options), [RIGHT], [WAIT])
+    assert_same(history[1][0], history[2][0])

@@ -12,7 +12,10 @@ pytestmark = [pytest.mark.trainers, pytest.mark.parametrize("id", WORLDS)]
 def test_jaxmarl(id):
     made, actions, rewards = one_step_task(id)
     env = adapters.to_jaxmarl(*made)
-    _, _, reward, dones, _ = jax.jit(env.step)(key(), env.reset(key())[1], by_name(actions))
+    _, state = env.reset(key())
+    masks = list(env.get_avail_actions(state).values())
+    np.testing.assert_array_equal(masks, made[0].reset(key(), made[1])[1].action_mask)
+    _, _, reward, dones, _ = jax.jit(env.step)(key(), state, by_name(actions))
     assert (reward, dones["__all__"]) == (by_name(rewards), True)
 
 

@@ -1,0 +1,11 @@
+"""Which devices a job is spread over."""
+
+from typing import Any
+
+import jax
+
+
+def devices_for(count: int) -> list[Any]:
+    """As many of this host's devices as share `count` worlds or lanes evenly."""
+    devices: list[Any] = jax.local_devices()
+    return devices[: max(n for n in range(1, len(devices) + 1) if count % n == 0)]
