@@ -15,12 +15,18 @@ from jaxsim.search._corridors import Roads, survey
 from jaxsim.search._pibt import Crowd, demote, pibt_step
 from jaxsim.state import TimeStep
 
+# Steps without progress after which an agent gives way to all others. Else two may push each other
+# in and out of a dead end for ever, as priorities change only with arrivals.
+_PATIENCE = 8
+
 
 class _Planner(NamedTuple):
     directions: Directions
     roads: Roads
     priorities: Array  # int32 [N]
     goals: Array  # int32 [N, 2], as of the last step
+    setback: Array  # int32 [N]: how much further each agent is from its goal than it has been
+    stalled: Array  # int32 [N]: the steps since it was nearer than ever, or last gave way
 
 
 class Pibt(struct.PyTreeNode):
@@ -29,26 +35,28 @@ class Pibt(struct.PyTreeNode):
     def init(self, key: Array, state: Any, params: Any) -> _Planner:
         ranks = distinct_ranks(seed_of(key, Stream.POLICY), len(state.positions))
         priorities = ranks.argsort().argsort().astype(jnp.int32)
-        return _Planner(
-            directions_to_goals("pibt", state),
-            survey(_neighbours(state.walls)),
-            priorities,
-            state.goals,
-        )
+        directions, roads = directions_to_goals("pibt", state), survey(_neighbours(state.walls))
+        zeros = jnp.zeros_like(priorities)
+        return _Planner(directions, roads, priorities, state.goals, zeros, zeros)
 
     def act(
         self, key: Array, carry: _Planner, state: Any, ts: TimeStep, params: Any
     ) -> tuple[_Planner, Array]:
         width, directions = state.walls.shape[1], carry.directions.retarget(state.goals)
-        priorities = demote(carry.priorities, same_cell(state.positions, carry.goals))
+        arrived = same_cell(state.positions, carry.goals)
+        gives_way = arrived | (carry.stalled >= _PATIENCE)
+        priorities = demote(carry.priorities, gives_way)
         nodes, goals = flat_cells(state.positions, width), flat_cells(state.goals, width)
-        actions, _, _ = pibt_step(
+        actions, _, closer = pibt_step(
             seed_of(key, Stream.POLICY),
             carry.roads,
             lambda agents, nodes: directions.closer(as_positions(nodes, width), agents),
             Crowd(nodes, goals, state.present, priorities),
         )
-        return _Planner(directions, carry.roads, priorities, state.goals), actions
+        setback = jnp.where(arrived, 0, carry.setback) + jnp.where(closer, -1, actions > 0)
+        stalled = jnp.where(setback < 0, 0, jnp.where(gives_way, 0, carry.stalled) + 1)
+        progress = jnp.maximum(setback, 0), stalled
+        return _Planner(directions, carry.roads, priorities, state.goals, *progress), actions
 
 
 def _neighbours(walls: Array) -> Array:

@@ -48,3 +48,13 @@ def test_greedy_and_the_guided_channel_follow_true_distances_to_each_new_goal():
         closer = [move + 1 for move in MOVES[1:5] if field[*here + move] == field[*here] - 1]
         assert np.argwhere(obs[step, 0, 3]).tolist() == sorted(np.array(closer).tolist())
         assert time[step + 1] == 0 or field[*positions[step + 1, 0] + 1] == field[*here] - 1
+
+
+def test_pibt_does_not_livelock_in_a_maze():
+    """With priorities that change only at arrivals, these worlds reach no goal after step 300."""
+    env, params = jaxsim.make(
+        "Pathfinding-v0", layout="maze", size=15, num_agents=24, on_goal="next", max_steps=600,
+        observation="none",
+    )  # fmt: skip
+    _, paid = rollout(key(), Batch(env, 8), "pibt", params, 600, lambda _, ts: ts.reward.sum(1))
+    assert paid[300:].mean(axis=0).min() > 0.15
