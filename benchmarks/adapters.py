@@ -11,9 +11,11 @@ from jax import Array, lax
 
 import jaxsim
 from benchmarks.compiled import compiled_trial
-from benchmarks.pathfinding import EPISODE, staggered
 from benchmarks.worker import Trial
+from benchmarks.workloads import staggered
 from jaxsim.adapters import to_gymnasium_vector, to_gymnax, to_jaxmarl
+
+EPISODE = 256
 
 
 def vector(worlds: int, mode: str) -> Trial:
@@ -21,7 +23,7 @@ def vector(worlds: int, mode: str) -> Trial:
     envs.reset(seed=0)
     live = envs._runner.require_running()
     envs._runner._live = live._replace(
-        worlds=live.worlds.replace(state=staggered(live.worlds.state))
+        worlds=live.worlds.replace(state=staggered(live.worlds.state, EPISODE))
     )
     actions = _actions(worlds)
 
@@ -68,5 +70,5 @@ def _vmapped(reset: Callable[[Array], Any], step: Callable[..., Any], worlds: in
 
     _, states = jax.vmap(reset)(jax.random.split(jax.random.key(0), worlds))
     keys, actions = jax.random.split(jax.random.key(1), EPISODE), jnp.asarray(_actions(worlds))
-    states = states.replace(state=staggered(states.state))
+    states = states.replace(state=staggered(states.state, EPISODE))
     return compiled_trial(play, (states, keys, actions), actions.size)

@@ -23,7 +23,8 @@ def python_of(name: str) -> str:
     folder, uv = ROOT / f".venv-{name}", os.environ.get("UV", "uv")
     if not folder.exists():
         subprocess.run([uv, "venv", "-q", "--no-project", "--python", pythons, folder], check=True)
-    subprocess.run([uv, "pip", "install", "-q", "--python", folder, *requirements], check=True)
+    install = uv, "pip", "install", "-q", "--compile-bytecode", "--python", folder
+    subprocess.run([*install, *requirements], check=True)
     return str(folder / "bin" / "python")
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from benchmarks.worker import Trial
 
+_FORAGING_ACTIONS = 6
+
 
 def pogema(size: int, num_agents: int, steps: int) -> Trial:
     """The same task as Pathfinding-v0's defaults. Its resets are left out, in its favour."""
@@ -23,7 +25,7 @@ def pogema(size: int, num_agents: int, steps: int) -> Trial:
     )
     env = pogema_v0(config)
     env.reset()
-    actions = np.random.default_rng(0).integers(0, 5, (steps, num_agents)).tolist()
+    actions = _actions(5, steps, num_agents).tolist()
     # POGEMA overwrites the list that it is given.
     return Trial(lambda: [env.step(joint.copy()) and None for joint in actions], steps * num_agents)
 
@@ -34,7 +36,7 @@ def jumanji(task: str, worlds: int, steps: int) -> Trial:
 
     env = AutoResetWrapper(library.make(task))
     (agents,) = env.action_spec.shape
-    actions = np.random.default_rng(0).integers(0, 5, (steps, worlds, agents), np.int32)
+    actions = _actions(5, steps, worlds, agents)
     return _scan(env.reset, lambda key, last, joint: env.step(last[0], joint), actions)
 
 
@@ -46,8 +48,42 @@ def jaxmarl(agents: int, worlds: int, steps: int) -> Trial:
     def step(key: Any, last: Any, joint: Any) -> Any:
         return env.step(key, last[1], dict(zip(env.agents, joint, strict=True)))[:2]
 
-    actions = np.random.default_rng(0).integers(0, 5, (steps, worlds, agents), np.int32)
-    return _scan(env.reset, step, actions)
+    return _scan(env.reset, step, _actions(5, steps, worlds, agents))
+
+
+def lbforaging(size: int, num_agents: int, num_food: int, max_steps: int, steps: int) -> Trial:
+    """The bare environment, without Gymnasium's wrappers, reset whenever it ends."""
+    import gymnasium
+
+    id = f"lbforaging:Foraging-{size}x{size}-{num_agents}p-{num_food}f-v3"
+    env = gymnasium.make(id).unwrapped
+    assert env._max_episode_steps == max_steps
+    env.reset(seed=0)
+    actions = _actions(_FORAGING_ACTIONS, steps, num_agents).tolist()
+
+    def run() -> None:
+        for joint in actions:
+            if env.step(joint)[2]:
+                env.reset()
+
+    return Trial(run, steps * num_agents)
+
+
+def jumanji_foraging(
+    size: int, num_agents: int, num_food: int, max_steps: int, worlds: int
+) -> Trial:
+    from jumanji.environments import LevelBasedForaging
+    from jumanji.environments.routing.lbf.generator import RandomGenerator
+    from jumanji.wrappers import AutoResetWrapper
+
+    generator = RandomGenerator(size, num_agents, num_food, fov=size)
+    env = AutoResetWrapper(LevelBasedForaging(generator, time_limit=max_steps))
+    actions = _actions(_FORAGING_ACTIONS, 2 * max_steps, worlds, num_agents)
+    return _scan(env.reset, lambda key, last, joint: env.step(last[0], joint), actions)
+
+
+def _actions(count: int, *shape: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(0, count, shape, np.int32)
 
 
 def _scan(reset: Any, step: Any, actions: Any) -> Trial:

@@ -10,16 +10,16 @@ from jax import Array, lax
 
 import jaxsim
 from benchmarks.compiled import compiled_trial
-from benchmarks.pathfinding import EPISODE, staggered
 from benchmarks.race import Contender, Report, race
 from benchmarks.worker import Trial
+from benchmarks.workloads import staggered
 
 
 def pitfalls() -> Report:
     pairs = {
         "cond under vmap": (
             Contender("pitfalls:reset_by_cond", {"worlds": 32}),
-            Contender("pathfinding:scanned", {"worlds": 32}),
+            Contender("workloads:scanned", {"worlds": 32}),
         ),
         "nested lists": tuple(
             Contender("loading:nested_lists", {"way": w}) for w in ("jnp", "jaxsim")
@@ -36,21 +36,24 @@ def pitfalls() -> Report:
 
 
 def reset_by_cond(worlds: int, steps: int = 32) -> Trial:
-    env, params = jaxsim.make("Pathfinding-v0", max_steps=EPISODE)
+    env, params = jaxsim.make("Pathfinding-v0")
 
     def step(key: Array, last: Any, actions: Array) -> Any:
         stepped = env.step(key, last[0], actions, params)
         return lax.cond(stepped[1].done, lambda: env.reset(key, params), lambda: stepped)
 
     def play(first: Any, keys: Array, actions: Array) -> Any:
-        return lax.scan(lambda c, x: (jax.vmap(step)(x[0], c, x[1]), None), first, (keys, actions))[
-            0
-        ]
+        def every_world(last: Any, inputs: Any) -> Any:
+            return jax.vmap(step)(inputs[0], last, inputs[1]), None
+
+        return lax.scan(every_world, first, (keys, actions))[0]
 
     keys = jax.random.split(jax.random.key(0), (steps, worlds))
     state, ts = jax.jit(jax.vmap(env.reset, (0, None)))(keys[0], params)
     actions = jax.random.randint(keys[0, 0], (steps, worlds, env.num_agents), 0, 5)
-    return compiled_trial(play, ((staggered(state), ts), keys, actions), actions.size)
+    return compiled_trial(
+        play, ((staggered(state, int(params.max_steps)), ts), keys, actions), actions.size
+    )
 
 
 def ragged(padded: bool) -> Trial:

@@ -12,8 +12,8 @@ from benchmarks.race import Contender, Report, race
 
 # Random moves are the hardest to compress.
 _LARGE_EPISODE = """version = 1
-env = { size = 256, density = 0.2, num_agents = 10_000 }
-run = { worlds = 1, steps = 512, policy = "random" }
+env = { size = 256, density = 0.2, num_agents = 10_000, max_steps = 512 }
+run = { worlds = 1, policy = "random" }
 """
 
 

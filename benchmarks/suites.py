@@ -22,7 +22,7 @@ _PILOT_ROUNDS = 7
 
 
 def _scanned(worlds: int, **options: Any) -> Contender:
-    return Contender("pathfinding:scanned", {"worlds": worlds, **options})
+    return Contender("workloads:scanned", {"worlds": worlds, **options})
 
 
 def _against_pogema(workload: dict[str, int], batches: tuple[int, ...], steps: int) -> Report:
@@ -51,7 +51,7 @@ def resets() -> Report:
 
 
 def devices() -> Report:
-    job = "pathfinding:scanned", {"worlds": 128}
+    job = "workloads:scanned", {"worlds": 128}
     contenders = {
         "1 device, 1 core": Contender(*job),
         "1 device, 2 cores": Contender(*job, cores=2),
@@ -100,7 +100,7 @@ def seeds() -> Report:
 
 def compiling() -> Report:
     contenders = {
-        str(n): Contender("pathfinding:compiling", {"size": 256, "num_agents": n})
+        str(n): Contender("workloads:compiling", {"size": 256, "num_agents": n})
         for n in (64, 16_384)
     }
     results = race(contenders, rounds=3)
@@ -156,7 +156,7 @@ def peers() -> Report:
 
     contenders = {
         "jaxsim, small": _scanned(SMALL_WORLDS),
-        "memset": Contender("pathfinding:memset"),
+        "memset": Contender("workloads:memset"),
         "Jumanji RobotWarehouse": peer("jumanji", task="RobotWarehouse-v0"),
         "Jumanji Connector": peer("jumanji", task="Connector-v3"),
         "JaxMARL simple_spread": peer("jaxmarl", agents=3),
@@ -175,7 +175,7 @@ def accelerators() -> Report:
     for name, workload, per_device in sizes if backend != "cpu" else ():
         options = {"worlds": per_device * int(count), **workload}
         label = f"{name}, {per_device} worlds on each of {count} x {backend}"
-        results |= race({label: Contender("pathfinding:scanned", options, cores=None)}, rounds=7)
+        results |= race({label: Contender("workloads:scanned", options, cores=None)}, rounds=7)
     return results, {}
 
 

@@ -12,18 +12,18 @@ WORLDS = 512
 
 
 def _ours(task: str, worlds: int, **options: Any) -> Contender:
-    return Contender("tasks_workloads:episodes", {"task": task, "worlds": worlds, **options})
-
-
-def _peer(name: str, **options: Any) -> Contender:
-    return Contender(f"tasks_workloads:{name}", STANDARD | options, python_of(name))
+    return Contender("workloads:scanned", {"task": task, "worlds": worlds, **options})
 
 
 def foraging() -> Report:
     contenders = {
-        "jaxsim": _ours("Foraging-v0", WORLDS, count=8, **STANDARD),
-        "lbforaging": _peer("lbforaging", steps=500),
-        "Jumanji": _peer("jumanji", worlds=WORLDS),
+        "jaxsim": _ours("Foraging-v0", WORLDS, steps=400, **STANDARD),
+        "lbforaging": Contender(
+            "peers:lbforaging", STANDARD | {"steps": 500}, python_of("lbforaging")
+        ),
+        "Jumanji": Contender(
+            "peers:jumanji_foraging", STANDARD | {"worlds": WORLDS}, python_of("jumanji")
+        ),
     }
     results = race(contenders, rounds=15)
     peers = "lbforaging", "Jumanji"

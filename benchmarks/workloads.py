@@ -1,4 +1,4 @@
-"""Pathfinding-v0 under random actions."""
+"""jaxsim's tasks under random actions."""
 
 from typing import Any
 
@@ -11,23 +11,28 @@ import jaxsim
 from benchmarks.compiled import compiled_trial
 from benchmarks.worker import Trial
 
-EPISODE = 256
 
-
-def staggered(state: Any) -> Any:
+def staggered(state: Any, max_steps: int) -> Any:
     """Spread the worlds' clocks, so that their endings do not fall on one step."""
     worlds = len(state.time)
-    return state.replace(time=state.time + jnp.arange(worlds) * EPISODE // worlds)
+    return state.replace(time=state.time + jnp.arange(worlds) * max_steps // worlds)
 
 
 def scanned(
-    worlds: int, resets: bool = True, seeds: int = 0, steps: int = EPISODE, **options: Any
+    worlds: int,
+    task: str = "Pathfinding-v0",
+    resets: bool = True,
+    seeds: int = 0,
+    steps: int = 0,
+    **options: Any,
 ) -> Trial:
     """By default one episode's worth of steps, in which each world ends once, at a time of its own.
 
     With `seeds`, that many batches run under `vmap`.
     """
-    env, params = jaxsim.make("Pathfinding-v0", max_steps=EPISODE if resets else 10**9, **options)
+    env, params = jaxsim.make(task, **options)
+    episode = int(params.max_steps)
+    steps, params = steps or episode, params if resets else params.replace(max_steps=10**9)
     devices = jax.devices() if jax.device_count() > 1 else None
     batch = jaxsim.Batch(env, worlds, autoreset="same_step" if resets else "off", devices=devices)
 
@@ -36,7 +41,7 @@ def scanned(
 
     def start(key: Array) -> Any:
         state, ts = batch.reset(key, params)
-        return staggered(state), observed(ts)
+        return staggered(state, episode), observed(ts)
 
     def play(key: Array, first: Any, actions: Array, params: Any) -> Any:
         # The whole time step is carried and returned, so XLA can delete no part of it.
@@ -48,7 +53,7 @@ def scanned(
 
     lanes = (seeds,) if seeds else ()
     shape = *lanes, steps, worlds, env.num_agents
-    actions = np.random.default_rng(0).integers(0, 5, shape, np.int8)
+    actions = np.random.default_rng(0).integers(0, len(env.moves), shape, np.int8)
     key = jax.random.split(jax.random.key(0), lanes)
     if seeds:
         start, play = jax.vmap(start), jax.vmap(play, (0, 0, 0, None))
