@@ -38,6 +38,8 @@ class Tag(Env[TagState, TagParams]):
             teams = stack.extra("teams", stack.used.shape[1])[stack.used]
             if stack.used[:, stack.extras["teams"].shape[1] :].any() or set(teams) - {0, 1}:
                 raise ValueError('extras["teams"] needs 0 (runner) or 1 (chaser) for each agent')
+        elif "team" in stack.extras:  # the key of `info`
+            raise ValueError('the teams go in extras["teams"], not in extras["team"]')
 
     def start(self, key: Array, scenario: Scenario, state: State, params: TagParams) -> TagState:
         if "teams" in scenario.extras:

@@ -16,6 +16,7 @@ from jaxsim._devices import devices_for
 from jaxsim._rollout import Play, advance, begin, resolve_policy
 from jaxsim.batch import Batch
 from jaxsim.env import Env
+from jaxsim.grid import Outcome
 from jaxsim.policy import Policy, PolicyLike
 from jaxsim.scene import Scene
 
@@ -25,9 +26,10 @@ _MAX_STEPS_PER_PIECE = 256
 
 @dataclasses.dataclass(frozen=True)
 class Episodes:
-    metrics: dict[str, NDArray[Any]]  # [worlds] each
-    returns: NDArray[np.float64]  # [worlds]: the mean over agents of the summed reward
+    # [worlds] each: the task's, and "return", the mean over agents of the summed reward
+    metrics: dict[str, NDArray[Any]]
     agent_steps: int  # of active agents only
+    invalid_actions: bool  # the policy chose one that is out of range
     seconds: float  # the set-up and the steps
     setup_seconds: float  # the reset and the policy's `init`, which may build distance tables
     compile_seconds: float
@@ -79,10 +81,11 @@ def play_episodes(
             length = min(2 * length, _MAX_STEPS_PER_PIECE)
 
     state = tally.play.state
+    returns = np.asarray(tally.paid, np.float64).sum(axis=1) / np.asarray(state.used).sum(axis=1)
     return Episodes(
-        metrics=jax.device_get(_metrics(batch.env, state)),
-        returns=np.asarray(tally.paid, np.float64).sum(axis=1) / np.asarray(state.used).sum(axis=1),
+        metrics=jax.device_get(_metrics(batch.env, state)) | {"return": returns},
         agent_steps=int(np.asarray(tally.acted).sum(dtype=np.int64)),
+        invalid_actions=bool(np.asarray(tally.invalid).any()),
         seconds=seconds,
         setup_seconds=setup_seconds,
         compile_seconds=compiled - started,
@@ -116,13 +119,14 @@ class _Tally(NamedTuple):
     play: Play
     acted: Array  # int32 [worlds, N]
     paid: Array  # float32 [worlds, N]
+    invalid: Array  # bool [worlds, N]
 
 
 @functools.partial(jax.jit, static_argnums=1)
 def _begin(key: Array, batch: Batch[Any, Any], policy: Policy, params: Any) -> _Tally:
     play = begin(key, batch, policy, params)
     zeros = play.ts.reward  # a reset pays nothing, and these lie on the right devices
-    return _Tally(play, zeros.astype(jnp.int32), zeros)
+    return _Tally(play, zeros.astype(jnp.int32), zeros, zeros.astype(bool))
 
 
 @functools.partial(jax.jit, static_argnums=1, donate_argnums=4)
@@ -137,6 +141,7 @@ def _play_piece(
 ) -> _Tally:
     def one_step(step: Array, tally: _Tally) -> _Tally:
         play, ts = advance(jax.random.fold_in(key, step), batch, policy, params, tally.play)
-        return _Tally(play, tally.acted + tally.play.ts.active, tally.paid + ts.reward)
+        invalid = tally.invalid | (ts.outcome == Outcome.INVALID)
+        return _Tally(play, tally.acted + tally.play.ts.active, tally.paid + ts.reward, invalid)
 
     return cast("_Tally", lax.fori_loop(start, stop, one_step, tally))

@@ -1,9 +1,26 @@
 """A frozen dataclass of options, which are checked when it is made."""
 
 import dataclasses
+import inspect
 from typing import ClassVar, dataclass_transform
 
 from jaxsim._inputs import INT32_MAX, as_count, require_choice
+
+
+def settle_defaults(cls: type) -> None:
+    """Prepare a subclass of a dataclass, so that its defaults mean what they appear to.
+
+    A new default for an inherited field counts without an annotation, and `1` may stand for `1.0`.
+    """
+    inherited = getattr(cls, "__dataclass_fields__", {})
+    annotations = inspect.get_annotations(cls)
+    for name, default in list(vars(cls).items()):
+        if name in inherited and name not in annotations:
+            annotations[name] = inherited[name].type
+        was_float = type(getattr(inherited.get(name), "default", None)) is float
+        if type(default) is int and (was_float or annotations.get(name) in (float, "float")):
+            setattr(cls, name, float(default))
+    cls.__annotations__ = annotations
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -15,6 +32,7 @@ class Options:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        settle_defaults(cls)
         for table in ("choices", "limits"):
             own = [vars(parent).get(table, {}) for parent in reversed(cls.__mro__)]
             setattr(cls, table, {name: valid for part in own for name, valid in part.items()})

@@ -13,7 +13,7 @@ from jaxsim._inputs import as_count
 from jaxsim._limits import require_memory
 from jaxsim._restart import restart_where
 from jaxsim.batch import Batch, BatchTimeStep
-from jaxsim.env import ParamsT, StateT
+from jaxsim.env import ParamsT, StateT, as_actions
 from jaxsim.policy import Policy, PolicyLike, as_policy
 from jaxsim.state import TimeStep
 
@@ -41,8 +41,9 @@ class _Typed(struct.PyTreeNode):
     def init(self, *args: Any) -> Any:
         return self.policy.init(*args)
 
-    def act(self, *args: Any) -> Any:
-        return self.policy.act(*args)
+    def act(self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any) -> Any:
+        carry, actions = self.policy.act(key, carry, state, ts, params)
+        return carry, as_actions(actions, ts.active.shape)
 
 
 def resolve_policy(policy: PolicyLike | str) -> Policy:
@@ -64,6 +65,8 @@ def rollout(
     `policy` is a `Policy`, a plain `f(key, obs)` or a built-in name. Returns the last state, and
     what `keep(state, ts)` gave after each step, stacked on a leading axis.
     """
+    if not isinstance(batch, Batch):
+        raise ValueError(f"expected a jaxsim.Batch(env, num_worlds), got {type(batch).__name__}")
     num_steps = as_count("num_steps", num_steps, 0)
     played = _rollout(key, resolve_policy(policy), params, batch, num_steps, keep)
     return cast("tuple[StateT, Any]", played)

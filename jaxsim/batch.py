@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, cast
 
 import jax
@@ -14,7 +14,7 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxsim._inputs import OptionError, as_array, as_count, require_choice
 from jaxsim._limits import require_memory
 from jaxsim._restart import restart_where
-from jaxsim.env import Env, ParamsT, StateT, as_actions
+from jaxsim.env import Env, ParamsT, StateT, as_actions, require_env, require_state
 from jaxsim.scenarios import Scenario
 from jaxsim.state import TimeStep
 
@@ -46,7 +46,10 @@ class Batch(Generic[StateT, ParamsT]):
     devices: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
+        require_env(self.env)
         num_worlds = as_count("num_worlds", self.num_worlds, 1)
+        if not isinstance(self.devices, Iterable | None):
+            raise ValueError(f"devices must be a list such as jax.devices(), got {self.devices!r}")
         devices = None if self.devices is None else tuple(self.devices)
         vars(self).update(num_worlds=num_worlds, devices=devices)
         require_choice("autoreset", self.autoreset, AUTORESET_MODES)
@@ -71,6 +74,7 @@ class Batch(Generic[StateT, ParamsT]):
         self, key: Array, state: StateT, mask: Any, params: ParamsT
     ) -> tuple[StateT, BatchTimeStep]:
         """Reset the worlds in `mask`, bool [worlds], as `reset` would. The rest do not change."""
+        require_state(state, leading=(self.num_worlds,))
         mask = mask if isinstance(mask, Array) else as_array("mask", mask)
         if mask.shape != (self.num_worlds,) or mask.dtype != bool:
             wanted = f"bool of shape ({self.num_worlds},)"
@@ -81,6 +85,7 @@ class Batch(Generic[StateT, ParamsT]):
         self, key: Array, state: StateT, actions: Any, params: ParamsT
     ) -> tuple[StateT, BatchTimeStep]:
         """Take `actions`, integers [worlds, N], and reset as `autoreset` says."""
+        require_state(state, leading=(self.num_worlds,))
         actions = as_actions(actions, (self.num_worlds, self.env.num_agents))
         return cast("tuple[StateT, BatchTimeStep]", self._step(key, state, actions, params))
 
@@ -158,6 +163,7 @@ class Batch(Generic[StateT, ParamsT]):
         self, local: Callable[..., Any], shared: Any, params: ParamsT, *by_world: Any
     ) -> Any:
         """Run `local(shared, params, *by_world)` on each device's own worlds."""
+        self.env._require_params(params)
         leading = (self.num_worlds,) if self.per_world_params else ()
         if jnp.shape(params.max_steps) != leading:
             raise ValueError(

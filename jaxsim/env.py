@@ -61,15 +61,19 @@ class Env(Options, Generic[StateT, ParamsT]):
     def __post_init__(self) -> None:
         vars(self)["size"] = as_size(self.size)
         super().__post_init__()
+        if np.any(self.moves[0]):
+            raise ValueError("moves[0] must be (0, 0): inactive agents take action 0, to wait")
 
     # Playing
 
     def reset(self, key: Array, params: ParamsT) -> tuple[StateT, TimeStep]:
         """Draw a scenario and start from it."""
+        self._require_params(params)
         return cast("tuple[StateT, TimeStep]", self._reset(key, params))
 
     def reset_to(self, key: Array, scenario: Scenario, params: ParamsT) -> tuple[StateT, TimeStep]:
         """Start from one scenario of this env's shape."""
+        self._require_params(params)
         self._require_shape(scenario, leading=())
         self._check_scenarios(scenario)
         return cast("tuple[StateT, TimeStep]", self._reset_to(key, scenario, params))
@@ -78,6 +82,8 @@ class Env(Options, Generic[StateT, ParamsT]):
         self, key: Array, state: StateT, actions: Any, params: ParamsT
     ) -> tuple[StateT, TimeStep]:
         """Take `actions`, integers [N]. This never resets: a world that is done stays as it is."""
+        self._require_params(params)
+        require_state(state, leading=())
         actions = as_actions(actions, (self.num_agents,))
         return cast("tuple[StateT, TimeStep]", self._step(key, state, actions, params))
 
@@ -236,6 +242,11 @@ class Env(Options, Generic[StateT, ParamsT]):
         valid = (actions >= 0) & (actions < len(self.moves))
         actions = stored(jnp.where(active & valid, actions, 0).astype(jnp.int32))
         moved = self.move(key, state.replace(time=state.time + 1), actions, params)
+        if moved.info.keys() != state.info.keys():
+            raise ValueError(
+                f"info has the keys {sorted(moved.info)} after `move`, so `start` must set "
+                f"the same, not {sorted(state.info)}"
+            )
 
         outcome = jnp.where(valid, moved.outcome, jnp.int8(Outcome.INVALID)).astype(jnp.int8)
         outcome = jnp.where(active, outcome, jnp.int8(Outcome.WAITED))
@@ -265,6 +276,19 @@ class Env(Options, Generic[StateT, ParamsT]):
             outcome=state.outcome,
             info=state.info,
         )
+
+    def _require_params(self, params: object) -> None:
+        if not isinstance(params, self.params_type):
+            raise ValueError(
+                f"expected the {self.params_type.__name__} that jaxsim.make returns with this env, "
+                f"got {type(params).__name__}"
+            )
+        theirs, ours = ((env.size, env.num_agents) for env in (params._env, self))
+        if theirs != ours:
+            raise ValueError(
+                f"these params were made for another env, whose size and num_agents are {theirs}, "
+                f"not {ours}"
+            )
 
     def _require_shape(self, scenario: Scenario, leading: tuple[int, ...]) -> None:
         if not isinstance(scenario, Scenario):
@@ -302,6 +326,21 @@ def _frozen_if(done: Array, before: StateT, after: StateT) -> StateT:
         return new if old is new or is_table(new) else jnp.where(done, old, new)
 
     return cast("StateT", jax.tree.map(pick, before, after, is_leaf=is_table))
+
+
+def require_env(env: object) -> None:
+    if not isinstance(env, Env):
+        raise ValueError(
+            f"expected an env, the first thing that jaxsim.make returns, got {type(env).__name__}"
+        )
+
+
+def require_state(state: object, leading: tuple[int, ...]) -> None:
+    if not isinstance(state, State):
+        raise ValueError(f"expected the state of a reset or a step, got {type(state).__name__}")
+    if (found := np.shape(state.time)) != leading:
+        wanted, got = (f"{s[0]} worlds" if s else "one world" for s in (leading, found))
+        raise ValueError(f"expected the state of {wanted}, got that of {got}")
 
 
 def as_actions(actions: Any, shape: tuple[int, ...]) -> Any:

@@ -10,6 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxsim._inputs import HostArray, OptionError, as_array, as_scalar, is_traced, unknown
+from jaxsim._options import settle_defaults
 from jaxsim.scenarios._regions import Regions, find_regions
 from jaxsim.scenarios._scenario import Scenario, as_walls, on_device
 from jaxsim.scenarios._stacking import Capacity, as_stack, largest, pad, pad_extras
@@ -37,6 +38,7 @@ class Params(struct.PyTreeNode):
     _regions: Regions | None = None  # derived from `walls`
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
+        settle_defaults(cls)
         super().__init_subclass__(**kwargs)  # type: ignore[no-untyped-call]
         cls.replace = _replace  # type: ignore[method-assign]  # flax has just overwritten it
 

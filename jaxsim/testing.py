@@ -26,7 +26,7 @@ def check_env(env: Env[Any, Any], params: Params, *, num_steps: int = 32, seed: 
     """Play a few episodes of at most `num_steps` random steps, and check the task's contract.
 
     The first fault raises an `AssertionError` whose message starts with its kind: `purity`,
-    `shapes`, `single trace`, `spaces`, `flags` or `vmap`.
+    `shapes`, `single trace`, `spaces`, `flags`, `walls` or `vmap`.
     """
     if not isinstance(env, Env) or not isinstance(params, env.params_type):
         raise ValueError("check_env takes the env and the params that jaxsim.make returns")
@@ -102,7 +102,7 @@ def _check_programs(
 ) -> None:
     reset = reset.trace(key, params)
     first = reset.out_info
-    with _failing_as("shapes", "the step does not take the state that a reset gives"):
+    with _failing_as("shapes", "the step cannot take the state that a reset gives"):
         step = step.trace(key, first["state"], actions, params)
     _check_layout(env, first)
     _check_stable(first, step.out_info)
@@ -194,6 +194,10 @@ def _check_transition(before: Moment, after: Moment) -> None:
     else:
         ticked = after["state"].time == before["state"].time + 1
         _require(ticked, "flags", "a step must add 1 to the time, which hooks leave alone")
+    old, new = before["state"], after["state"]
+    for name in ("terrain", "wall_table") if _difference(old.walls, new.walls) is not None else ():
+        renewed = _difference(getattr(old, name), getattr(new, name)) is not None
+        _require(renewed, "walls", f"a step changed the walls, but did not create {name} again")
 
 
 def _check_flags(state: Any, ts: Any, max_steps: int) -> None:
@@ -223,7 +227,9 @@ def _check_spaces(env: Env[Any, Any], moment: Moment) -> None:
 
 def _check_member(value: Any, space: spaces.Space[Any], what: str) -> None:
     if isinstance(space, spaces.Box):
-        found = f"{getattr(value, 'dtype', type(value).__name__)}{list(np.shape(value))}"
+        found = f"a {type(value).__name__}"
+        if isinstance(value, np.ndarray):
+            found = f"{value.dtype}{list(value.shape)}"
         wanted = f"{space.dtype}{list(space.shape)}"
         _require(found == wanted, "spaces", f"{what} is {found}, but its space is {wanted}")
     if value not in space:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import jaxsim
+from jaxsim.render import record
 
 WORLD = {"size": 3, "starts": [(0, 0), (1, 1)], "goals": [(2, 2), (2, 1)]}
 
@@ -77,3 +78,48 @@ def test_smaller_scenarios_are_padded_and_larger_ones_refused():
     )
     with pytest.raises(ValueError, match="more than the env's"):
         params.replace(scenarios=jaxsim.Scenario.create(**WORLD | {"size": 4}))
+
+
+def test_a_subclass_default_counts_however_it_is_written():
+    class LooseParams(jaxsim.Params):
+        max_steps = 7
+        step_reward = 2
+        bonus: float = 1
+
+    class Loose(jaxsim.Env):
+        num_agents = 3
+        speed: float = 1
+        params_type = LooseParams
+
+    assert (Loose().num_agents, Loose(speed=0.5).speed) == (3, 0.5)
+    params = LooseParams(_env=Loose()).replace(step_reward=0.5, bonus=0.25)
+    assert (params.max_steps, params.step_reward, params.bonus) == (7, 0.5, 0.25)
+
+
+def test_action_0_must_be_a_wait():
+    class Restless(jaxsim.Env):
+        moves = jaxsim.grid.MOVES[1:5]
+
+    with pytest.raises(ValueError, match=r"moves\[0\] must be \(0, 0\)"):
+        Restless()
+
+
+def test_arguments_that_are_mixed_up():
+    made = env, params = jaxsim.make("Pathfinding-v0", size=4, num_agents=2)
+    batch, key = jaxsim.Batch(env, 2), jax.random.key(0)
+    state, ts = jax.eval_shape(env.reset, key, params)
+    actions = np.zeros((2, 2), int)
+    _, fewer = jaxsim.make("Pathfinding-v0", size=4, num_agents=1)
+    _, of_tag = jaxsim.make("Tag-v0", size=4, num_agents=2)
+    for message, call, *args in (
+        ("made for another env", env.reset, key, fewer),
+        ("expected the PathfindingParams", batch.reset, key, of_tag),
+        ("expected an env", jaxsim.Batch, made, 2),
+        ("expected an env", record, key, batch, "random", params),
+        ("expected a jaxsim.Batch", jaxsim.rollout, key, env, "random", params, 1),
+        ("state of 2 worlds, got that of one", batch.step, key, state, actions, params),
+        ("expected the state", env.step, key, (state, ts), actions[0], params),
+        ("devices must be a list", lambda: jaxsim.Batch(env, 2, devices=1)),
+    ):
+        with pytest.raises(ValueError, match=message):
+            call(*args)

@@ -121,6 +121,15 @@ class ResetsItself(Still):
         return super().step(key, state.replace(timed_out=jnp.bool_(False)), actions, params)
 
 
+class BuildsAWall(Still):
+    def move(self, key, state, actions, params):
+        return state.replace(walls=state.walls.at[0, 0].set(True))
+
+
+class KeepsTheDefaultSpace(Still):
+    observation_space = jaxsim.Env.observation_space
+
+
 def test_a_sound_task_passes():
     check(Still)
 
@@ -131,7 +140,7 @@ def test_a_sound_task_passes():
         (ReadsAGlobal, "purity: the step is another program"),
         (Prints, "purity: the step has side effects"),
         (ChangesADtype, r"shapes: .* is int32\[\] after a reset and float32"),
-        (AddsInfo, "shapes: "),
+        (AddsInfo, r"shapes: .*keys \['actions'\] after `move`, so `start` must"),
         (MeasuresEachAgent, "shapes: metric collisions must be a scalar"),
         (StartsWeak, "single trace: state.info.score is weakly typed"),
         (NeverEqual, "single trace: envs made with the same options"),
@@ -139,6 +148,8 @@ def test_a_sound_task_passes():
         (MixesWorlds, "vmap: ts.reward at step 1"),
         (LeavesItsSpace, "spaces: the observation of agent 0 at time 2 lies outside"),
         (SeesFromOffTheGrid, "spaces: obs.time must be zeros off the grid"),
+        (KeepsTheDefaultSpace, "spaces: the observation of agent 0 at time 0 is a dict, but"),
+        (BuildsAWall, "walls: a step changed the walls, but did not create terrain again"),
         (EndsAtReset, "flags: a reset ended the episode"),
         (CallsTheLimitAnEnding, "flags: truncated must mean"),
         (ResetsItself, "flags: a step changed time in a world that was done"),

@@ -23,7 +23,7 @@ Some = Annotated[list[T], msgspec.Meta(min_length=1)]
 
 class SweepTable(msgspec.Struct):
     maps: Some[str] = []
-    scenarios: Some[str] = []
+    scens: Some[str] = []
     agents: Some[Count] = []
     seeds: Some[Seed] = msgspec.field(default_factory=lambda: [0])
     policies: Some[str] = msgspec.field(default_factory=lambda: [SOLVE])
@@ -46,7 +46,7 @@ class Instance(NamedTuple):
 
 def read_sweep(config: Config) -> tuple[SweepTable, list[Instance]]:
     table = config.table("sweep", SweepTable)
-    for name in ("maps", "scenarios", "agents"):
+    for name in ("maps", "scens", "agents"):
         if not getattr(table, name):
             raise config.error("sweep", name, f"a sweep needs a list `{name}` in [sweep]")
     for name in filter(config.env_options().__contains__, _SET_BY_THE_SWEEP):
@@ -59,12 +59,12 @@ def read_sweep(config: Config) -> tuple[SweepTable, list[Instance]]:
     scenarios = {
         name: _files(
             folder,
-            [each.replace("{map}", glob.escape(Path(name).stem)) for each in table.scenarios],
+            [each.replace("{map}", glob.escape(Path(name).stem)) for each in table.scens],
         )
         for name in _files(folder, table.maps)
     }
     if not any(scenarios.values()):
-        raise config.error("sweep", "scenarios", f"no file matches {folder / table.scenarios[0]}")
+        raise config.error("sweep", "scens", f"no file matches {folder / table.scens[0]}")
     pairs = [(name, scen) for name, found in scenarios.items() for scen in found or [""]]
     lists: list[list[Any]] = [table.agents, table.seeds, table.policies]
     axes = [dict.fromkeys(values) for values in lists]

@@ -156,12 +156,8 @@ def make_view(
     return View(env, control, params, None)
 
 
-def require_params(env: Env[Any, Any], params: object) -> None:
-    if not isinstance(params, env.params_type):
-        raise ValueError(
-            f"expected the {env.params_type.__name__} that jaxsim.make returns with this env, "
-            f"got {type(params).__name__}"
-        )
+def require_params(env: Env[Any, Any], params: Params) -> None:
+    env._require_params(params)
     if jnp.ndim(params.max_steps):
         raise ValueError(
             f"expected one world's params, got a batch of {jnp.shape(params.max_steps)}"

@@ -2,6 +2,8 @@
 
 import pkgutil
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -17,6 +19,21 @@ app = typer.Typer(
 for module in pkgutil.iter_modules(__path__):
     if not module.name.startswith("_"):
         app.command(module.name)(pkgutil.resolve_name(f"jaxsim.cli.{module.name}:command"))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"jaxsim {version('jaxsim-grid')}, JAX {version('jax')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the versions.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -11,3 +11,8 @@ def require_not_input(output: Path, *inputs: Path | None) -> None:
     for source in filter(None, inputs):
         if os.path.exists(output) and os.path.exists(source) and output.samefile(source):
             raise FileError(output, None, f"writing it would overwrite the input {source}")
+
+
+def require_csv(out: Path) -> None:
+    if out.suffix.lower() != ".csv":
+        raise ValueError(f"--out must name a .csv file, got {out}")

@@ -37,15 +37,18 @@ def make_env(
 
 
 def build_env(options: dict[str, Any], defaults: dict[str, Any]) -> tuple[str, Env[Any, Any], Any]:
-    """From the keys of an `[env]` table. They override `defaults`."""
+    """From the keys of an `[env]` table. They override `defaults`, which are a checkpoint's."""
     options = dict(options)
     id = _imported(options.pop("id", "Pathfinding-v0"))
-    options = _with_files_loaded(id, defaults | options)
+    options = _with_files_loaded(id, options)
     try:
-        return id, *make(id, **options)
+        return id, *make(id, **defaults | options)
     except ValueError as error:
         # A task's own checks name no option. They are traced to the table as a whole.
-        raise OptionError(str(error), getattr(error, "option", "")) from None
+        option = getattr(error, "option", "")
+        inherited = option in defaults.keys() - options.keys()
+        context = f"{id} cannot show what the checkpoint was trained on: " if inherited else ""
+        raise OptionError(f"{context}{error}", option) from None
 
 
 def _imported(id: Any) -> Any:
@@ -63,6 +66,9 @@ def _with_files_loaded(id: str, options: dict[str, Any]) -> dict[str, Any]:
     if map_path is None and scen_path is not None:
         raise OptionError("a scenario needs its map: give --map, or map in [env]", "scen")
     if scen_path is not None:
+        if task_type(id).landmarks_option:
+            cause = f"{id} needs more than a .scen file's starts and goals: give the map alone"
+            raise OptionError(cause, "scen")
         distinct = options.get("collisions", task_type(id).collisions) in EXCLUSIVE_RULES
         count = options.get("num_agents")
         options["scenarios"] = load_scenario(map_path, scen_path, count, distinct_starts=distinct)

@@ -7,7 +7,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from typer import Option
 
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object.")]
-SeedFlag = Annotated[int | None, Option(min=0, max=2**32 - 1, help="[default: 0]")]
+SeedFlag = Annotated[int | None, Option(min=0, max=2**32 - 1, help="[default: the config's, or 0]")]
 
 
 def plain_console() -> Console:

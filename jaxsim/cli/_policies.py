@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import jax
 
 from jaxsim import train
 from jaxsim._baselines import BUILT_IN, built_in
+from jaxsim._episodes import Episodes
 from jaxsim._inputs import OptionError, unknown
 from jaxsim.cli._modules import resolve
 from jaxsim.policy import Policy, as_policy
@@ -36,6 +38,17 @@ def load_policy(name: str, *, folder: Path = Path()) -> Policy:
 def sight_of(policy: Policy | None) -> dict[str, Any]:
     """The options of observation that a checkpoint was trained with. Empty for other policies."""
     return dict(getattr(policy, "_sight", {}))
+
+
+def task_of(policy: Policy) -> str | None:
+    """The id of the task that a checkpoint was trained on."""
+    return getattr(policy, "_task", None)
+
+
+def warn_of_invalid_actions(name: str, *played: Episodes) -> None:
+    if any(episodes.invalid_actions for episodes in played):
+        fault = f"the policy {name} chose actions out of range, which were played as waits"
+        print(f"jaxsim: warning: {fault}", file=sys.stderr)
 
 
 @contextlib.contextmanager

@@ -13,14 +13,15 @@ from jaxsim.registry import registered_ids, task_type
 
 
 def command(as_json: JsonFlag = False) -> None:
-    """List the tasks, with their options and defaults."""
+    """List the tasks, with their options, defaults and choices."""
     tasks = {id: _describe(id) for id in registered_ids()}
     if as_json:
         print(json.dumps(tasks))
         return
     table = Table("task", "options", show_lines=True)
     for id, task in tasks.items():
-        options = (f"{name}={value!r}" for name, value in task["options"].items())
+        choices = task["choices"]
+        options = (_spelled(name, value, choices) for name, value in task["options"].items())
         table.add_row(f"{id}\n\n{task['summary']}", "\n".join(options))
     plain_console().print(table)
 
@@ -29,4 +30,10 @@ def _describe(id: str) -> dict[str, Any]:
     task = task_type(id)
     options = {field.name: field.default for field in dataclasses.fields(task)}
     options |= param_defaults(task.params_type) | {"num_active": task.num_agents}
-    return {"summary": (inspect.getdoc(task) or "").partition("\n")[0], "options": options}
+    summary = (inspect.getdoc(task) or "").partition("\n")[0]
+    return {"summary": summary, "options": options, "choices": task.choices}
+
+
+def _spelled(name: str, default: Any, choices: dict[str, tuple[str, ...]]) -> str:
+    others = [choice for choice in choices.get(name, ()) if choice != default]
+    return f"{name}={default!r}" + (f" (or {', '.join(others)})" if others else "")

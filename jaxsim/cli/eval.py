@@ -10,16 +10,16 @@ from rich.table import Table
 from typer import Argument, Option
 
 from jaxsim._inputs import OptionError, unknown
-from jaxsim.cli._files import require_not_input
+from jaxsim.cli._files import require_csv, require_not_input
 from jaxsim.cli._output import JsonFlag, SeedFlag, plain_console, progress_bar
-from jaxsim.cli._policies import explaining_faults, load_policy, sight_of
+from jaxsim.cli._policies import explaining_faults, load_policy, sight_of, warn_of_invalid_actions
 from jaxsim.cli._suite import EvalTable, read_cases
 from jaxsim.env import Env
 from jaxsim.formats._atomic import write_atomically
 from jaxsim.formats._spreadsheet import csv_bytes
 from jaxsim.formats.config import Config, load_config
 from jaxsim.policy import Policy
-from jaxsim.train._evaluation import CONFIDENCE, Estimate, evaluate
+from jaxsim.train._evaluation import CONFIDENCE, Estimate, estimates, play_parts
 
 Result = dict[str, Any]
 
@@ -28,7 +28,7 @@ _LABELS = ("case", "env", "agents", "policy", "episodes")
 
 def command(
     config: Annotated[Path, Argument(help="A TOML config. Flags override it.")],
-    more_policies: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    more_policies: Annotated[list[str] | None, Argument(metavar="POLICY", hidden=True)] = None,
     policy: Annotated[
         list[str] | None,
         Option(metavar="POLICY...", help="Built-in names, checkpoints or module:name."),
@@ -38,10 +38,13 @@ def command(
     agents: Annotated[int | None, Option(min=1, help="Agents in each world.")] = None,
     episodes: Annotated[int | None, Option(min=1, help="Episodes of each case.")] = None,
     seed: SeedFlag = None,
-    csv: Annotated[Path | None, Option(help="Also write the results to this file.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the results.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Play policies on the same seeded episodes, and compare their metrics."""
+    if more_policies and more_policies[-1].endswith(".toml"):
+        # The config came last, so the parser has taken a policy for it.
+        config, more_policies = Path(more_policies[-1]), [str(config), *more_policies[:-1]]
     file = load_config(config)
     table = file.table("eval", EvalTable)
     table.episodes, table.seed = episodes or table.episodes, table.seed if seed is None else seed
@@ -49,8 +52,9 @@ def command(
         raise ValueError(f"unexpected argument {more_policies[0]!r}; policies follow --policy")
     policies = _load_policies(file, table, [*(policy or []), *(more_policies or [])])
     cases = read_cases(file, table, {"map": map, "scen": scen, "num_agents": agents})
-    if csv:
-        require_not_input(csv, config, *(path for case in cases for path in case.inputs))
+    if out:
+        require_not_input(out, config, *(path for case in cases for path in case.inputs))
+        require_csv(out)
     # Every case is made before any is played, so that a fault in the last one wastes no time.
     jobs = [
         (case.name, name, *case.make(sight_of(player)))
@@ -60,12 +64,13 @@ def command(
     _require_metrics(file, table.metrics or [], {batch.env: parts[0] for *_, batch, parts in jobs})
 
     results: list[Result] = []
-    with write_atomically(csv) if csv else contextlib.nullcontext() as sheet, progress_bar() as bar:
+    with write_atomically(out) if out else contextlib.nullcontext() as sheet, progress_bar() as bar:
         for case, name, id, batch, parts in bar.track(jobs, description="Evaluating"):
             with explaining_faults(name):
-                metrics = evaluate(table.seed, batch, policies[name], parts)
+                played = play_parts(table.seed, batch, policies[name], parts)
+            warn_of_invalid_actions(name, *played)
             labels = case, id, int(parts[0].num_active), name, batch.num_worlds * len(parts)
-            results.append(dict(zip(_LABELS, labels, strict=True)) | {"metrics": metrics})
+            results.append(dict(zip(_LABELS, labels, strict=True)) | {"metrics": estimates(played)})
         if sheet:
             sheet.write(csv_bytes(_sheet(results)))
 

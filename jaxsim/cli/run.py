@@ -14,7 +14,7 @@ from jaxsim._inputs import OptionError
 from jaxsim.cli._files import require_not_input
 from jaxsim.cli._options import make_env
 from jaxsim.cli._output import JsonFlag, SeedFlag, plain_console, progress_bar
-from jaxsim.cli._policies import explaining_faults, load_policy
+from jaxsim.cli._policies import explaining_faults, load_policy, task_of, warn_of_invalid_actions
 from jaxsim.formats.config import Config, RunTable, load_config
 from jaxsim.render._recording import recording_to
 
@@ -43,8 +43,9 @@ def command(
         player = load_policy(name, folder=Path() if policy else file.path.parent)
     except OptionError as error:
         raise error if policy else file.error("run", "policy", str(error)) from None
+    env = env or (None if config else task_of(player))
     id, task, params = make_env(
-        file, player, id=env, map=map, scen=scen, num_agents=agents, max_steps=steps or table.steps
+        file, player, id=env, map=map, scen=scen, num_agents=agents, max_steps=steps
     )
     enough = min(max(_DEFAULT_AGENTS // task.num_agents, 1), _MOST_DEFAULT_WORLDS)
     worlds = worlds or table.worlds or enough
@@ -67,6 +68,7 @@ def command(
             lambda step: bar.update(row, completed=step, description="Stepping"),
             on_scene,
         )
+    warn_of_invalid_actions(name, episodes)
     stepping_seconds = episodes.seconds - episodes.setup_seconds
 
     report = {
@@ -79,7 +81,6 @@ def command(
         "platform": jax.default_backend(),
         "devices": len(batch.devices) if batch.devices else 1,
         "metrics": {name: float(each.mean(dtype=float)) for name, each in episodes.metrics.items()},
-        "mean_return": float(episodes.returns.mean()),
         "agent_steps_per_second": episodes.agent_steps / stepping_seconds,
         "setup_seconds": episodes.setup_seconds,
         "compile_seconds": episodes.compile_seconds,
@@ -99,7 +100,7 @@ def _print_table(report: dict[str, Any]) -> None:
     )
     table = Table("metric")
     table.add_column("mean", justify="right")
-    for name, value in (report["metrics"] | {"return": report["mean_return"]}).items():
+    for name, value in report["metrics"].items():
         table.add_row(name, f"{value:,.3f}".rstrip("0").rstrip("."))
     table.add_section()
     table.add_row("agent-steps/s", f"{report['agent_steps_per_second']:,.0f}")

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from jaxsim.cli._files import require_not_input
-from jaxsim.cli._output import JsonFlag, SeedFlag, progress_bar
+from jaxsim.cli._output import JsonFlag, progress_bar
 from jaxsim.formats._atomic import require_writable
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.formats.plan import save_plan
@@ -24,7 +24,7 @@ def command(
     max_iterations: Annotated[
         int | None, Option(min=1, help="Runs of PIBT. With this alone, a seed repeats its plan.")
     ] = None,
-    seed: SeedFlag = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     out: Annotated[Path | None, Option(metavar="PLAN", help="Where to write the plan.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -35,7 +35,7 @@ def command(
         require_writable(out)
     with progress_bar() as bar:
         bar.add_task("Solving", total=None)
-        plan = solve(scenario, time_limit, seed or 0, max_iterations=max_iterations)
+        plan = solve(scenario, time_limit, seed, max_iterations=max_iterations)
     if plan.solved and out is not None:
         save_plan(out, plan)
 

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from jaxsim._inputs import OptionError
 from jaxsim._sweep.instances import SOLVE, read_sweep
 from jaxsim._sweep.rows import Runner
+from jaxsim.cli._files import require_csv
 from jaxsim.cli._options import make_env
 from jaxsim.cli._output import JsonFlag, progress_bar
 from jaxsim.cli._policies import load_policy
@@ -27,8 +28,7 @@ def command(
     """Solve or play many MovingAI instances into a CSV, with a plot beside it."""
     from jaxsim._sweep.plot import draw  # matplotlib would slow the start of every command
 
-    if out.suffix.lower() != ".csv":
-        raise ValueError(f"--out must name a .csv file, got {out}")
+    require_csv(out)
     file, picture = load_config(config), out.with_suffix(".png")
     table, instances = read_sweep(file)
     policies = {name: _checked_policy(file, name) for name in table.policies if name != SOLVE}

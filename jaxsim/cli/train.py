@@ -15,11 +15,13 @@ from jaxsim.formats._text import FileError
 from jaxsim.formats.config import load_config
 from jaxsim.train._extra import require_extra
 
+_UPDATES = "[default: the config's, or 500]"
+
 
 def command(
     config: Annotated[Path, Argument(help="A TOML config. Flags override it.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder, or this run's, to resume.")],
-    updates: Annotated[int | None, Option(min=1, max=2**31 - 1, help="[default: 500]")] = None,
+    updates: Annotated[int | None, Option(min=1, max=2**31 - 1, help=_UPDATES)] = None,
     seed: SeedFlag = None,
     save_every: Annotated[int, Option(min=0, help="Seconds between checkpoints.")] = 30,
     as_json: JsonFlag = False,
@@ -67,7 +69,6 @@ def command(
         "agent_steps": rows[-1]["agent_steps"],
         "seconds": rows[-1]["seconds"],
         "agent_steps_per_second": rows[-1]["agent_steps"] / rows[-1]["seconds"],
-        "mean_return": metrics.pop("return", None),
         "metrics": metrics,
     }
     if as_json:
@@ -81,8 +82,7 @@ def _print_summary(report: dict[str, Any]) -> None:
         "{env}: {agent_steps:,} agent-steps in {seconds:,.0f} s, {agent_steps_per_second:,.0f} "
         "a second, on {devices} x {platform}".format(**report)
     ]
-    if report["mean_return"] is not None:
-        means = {"return": report["mean_return"]} | report["metrics"]
+    if means := report["metrics"]:
         lines.append("Last episodes: " + ", ".join(f"{k} {v:.4g}" for k, v in means.items()))
     lines.append(f"The policy, metrics.jsonl and curve.png are in {report['out']}")
     plain_console().print("\n".join(lines), soft_wrap=True)

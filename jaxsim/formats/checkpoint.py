@@ -84,6 +84,9 @@ def save_checkpoint(
             leaves = [(path, leaf) for path, leaf in jax.tree.leaves_with_path(tree) if leaf.size]
             arrays = {leaf_name(path): np.asarray(_without_keys(leaf)) for path, leaf in leaves}
             ocp.PyTreeCheckpointer().save(scratch / item, arrays)
+        # orbax needs only that these exist, and writes the user's absolute path into them.
+        for marker in scratch.glob("*/commit_success.txt"):
+            marker.write_bytes(b"")
         (scratch / _METRICS).write_bytes(metrics)
         (scratch / _DESCRIPTION).write_bytes(json.format(json.encode(description)))
         checksums = {name: _checksum(path) for name, path in _files(scratch).items()}

@@ -22,7 +22,6 @@ Table = TypeVar("Table", bound=msgspec.Struct)
 
 class RunTable(msgspec.Struct):
     worlds: Count | None = None
-    steps: Count | None = None
     policy: str = "random"
     seed: Seed = 0
 

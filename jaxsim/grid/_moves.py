@@ -48,11 +48,11 @@ def clip_to_boundary(
     return to_rows, to_cols, (to_rows != rows) | (to_cols != cols)
 
 
-def occupancy(positions: Array, values: Array, shape: tuple[int, ...]) -> Array:
+def occupancy(positions: Array, values: Array, size: tuple[int, int]) -> Array:
     """[H, W]: the highest of `values` [N], bools or counts, at `positions` [N, 2]; elsewhere 0."""
-    cells = flat_cells(positions, shape[1])
-    plane = jnp.zeros(shape[0] * shape[1], values.dtype)
-    return scatter(plane, "max", cells, values).reshape(shape)
+    cells = flat_cells(positions, size[1])
+    plane = jnp.zeros(size[0] * size[1], values.dtype)
+    return scatter(plane, "max", cells, values).reshape(size)
 
 
 class Terrain(struct.PyTreeNode):

@@ -16,19 +16,19 @@ def lookup(plane: Array, positions: Array) -> Array:
     return take(plane.ravel(), flat_cells(positions, plane.shape[1]))
 
 
-def sum_near(positions: Array, values: Array, shape: tuple[int, ...], steps: ArrayLike) -> Array:
-    """[N]: for each of `positions` [N, 2], the sum of `values` [N] over all that are a step away.
+def sum_near(positions: Array, values: Array, size: tuple[int, int], moves: ArrayLike) -> Array:
+    """[N]: for each of `positions` [N, 2], the sum of `values` [N] over all that are a move away.
 
-    `steps` [S, 2] are constant. With the step (0, 0), an agent's own value is in its sum.
+    `moves` [S, 2] are constant. With the move (0, 0), an agent's own value is in its sum.
     """
-    steps = np.asarray(steps)
-    # A margin around the map keeps every step on the board, and off the next row.
-    reach = int(abs(steps).max())
-    width = shape[1] + 2 * reach
+    moves = np.asarray(moves)
+    # A margin around the map keeps every move on the board, and off the next row.
+    reach = int(abs(moves).max())
+    width = size[1] + 2 * reach
     cells = stored(flat_cells(positions + reach, width))
-    board = jnp.zeros((shape[0] + 2 * reach) * width, values.dtype)
+    board = jnp.zeros((size[0] + 2 * reach) * width, values.dtype)
     board = scatter(board, "add", cells, values)
-    offsets = (steps[:, :1] * width + steps[:, 1:]).astype(np.int32)
+    offsets = (moves[:, :1] * width + moves[:, 1:]).astype(np.int32)
     first, *others = take(board, cells + offsets)
     total: Array = sum(others, first)
     return total

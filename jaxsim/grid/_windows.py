@@ -104,14 +104,14 @@ class WindowTable(struct.PyTreeNode):
 
 
 def agent_windows(
-    positions: Array, present: Array, shape: tuple[int, ...], radius: int, distinct: bool = False
+    positions: Array, present: Array, size: tuple[int, int], radius: int, distinct: bool = False
 ) -> Array:
-    """The `present` [N] agents that each sees, itself included, on a map of `shape`.
+    """The `present` [N] agents that each sees, itself included, on a map of `size`.
 
     Promise that their cells are `distinct` to save a pass.
     """
-    marked = present if distinct else _one_per_cell(positions, present, shape)
-    strips = _Strips(shape, radius)
+    marked = present if distinct else _one_per_cell(positions, present, size)
+    strips = _Strips(size, radius)
     # Groups before the first and after the last take the marks that no strip shows.
     reach = -(-strips.span // 8)
     rows, columns = (axis + radius for axis in rows_and_cols(positions))
@@ -127,10 +127,10 @@ def agent_windows(
     return strips.read(table, positions, present, first_group=reach - 1)
 
 
-def _one_per_cell(positions: Array, present: Array, shape: tuple[int, ...]) -> Array:
-    cells = flat_cells(positions, shape[1])
+def _one_per_cell(positions: Array, present: Array, size: tuple[int, int]) -> Array:
+    cells = flat_cells(positions, size[1])
     numbers = jnp.arange(1, len(cells) + 1, dtype=jnp.int32)
-    highest = scatter(jnp.zeros(shape[0] * shape[1], jnp.int32), "max", cells, numbers * present)
+    highest = scatter(jnp.zeros(size[0] * size[1], jnp.int32), "max", cells, numbers * present)
     return take(highest, cells) == numbers
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxsim._episodes import episode_batch, play_episodes
-from jaxsim.env import Env
+from jaxsim.env import Env, require_env
 from jaxsim.formats._atomic import write_atomically
 from jaxsim.formats._text import FileError, FilePath
 from jaxsim.formats.recording import Arrays, Caption, encode, read_recording, require_room
@@ -43,9 +43,9 @@ class Recording:
             self._hold(*reel.finish(title))
 
     @classmethod
-    def from_plan(cls, world: Any, plan: Any, *, title: str = "") -> "Recording":
+    def from_plan(cls, scenario: Any, plan: Any, *, title: str = "") -> "Recording":
         """A `Plan` or positions [T + 1, N, 2], on a `Scenario` or on walls [H, W]."""
-        return cls(plan_scenes(world, plan), title=title)
+        return cls(plan_scenes(scenario, plan), title=title)
 
     @classmethod
     def load(cls, path: FilePath) -> "Recording":
@@ -117,6 +117,8 @@ def record(
     key: Array, env: Env[Any, Any], policy: PolicyLike | str, params: Params, *, title: str = ""
 ) -> Recording:
     """Play one episode. `policy` is a `Policy`, a plain `f(key, obs)` or a built-in name."""
+    require_env(env)
+    env._require_params(params)
     reel = _reel_for(env, params)
     play_episodes(key, episode_batch(env, 1), policy, params, on_scene=reel.add)
     return Recording._of(*reel.finish(title or type(env).__name__))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsim._episodes import play_episodes
+from jaxsim._episodes import Episodes, play_episodes
 from jaxsim.batch import Batch
 from jaxsim.policy import Policy
 from jaxsim.train._keys import evaluation_key
@@ -21,18 +21,21 @@ class Estimate(NamedTuple):
     high: float | None
 
 
-def evaluate(
+def play_parts(
     seed: int, batch: Batch[Any, Any], policy: Policy, parts: Sequence[Any]
-) -> dict[str, Estimate]:
-    """The metrics and the return over one episode in each world, for each params in `parts`.
+) -> list[Episodes]:
+    """One episode in each world, for each params in `parts`.
 
     The scenarios depend on the seed and the task, and not on the policy or the devices.
     """
-    played = [
+    return [
         play_episodes(evaluation_key(seed, index), batch, policy, params)
         for index, params in enumerate(parts)
     ]
-    values = [episodes.metrics | {"return": episodes.returns} for episodes in played]
+
+
+def estimates(played: list[Episodes]) -> dict[str, Estimate]:
+    values = [episodes.metrics for episodes in played]
     return {name: estimate(np.concatenate([each[name] for each in values])) for name in values[0]}
 
 

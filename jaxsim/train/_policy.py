@@ -30,19 +30,20 @@ class _Origin:
     shapes: tuple[tuple[str, tuple[int, ...]], ...]
     num_actions: int
     path: Path = dataclasses.field(compare=False)
+    task: str = dataclasses.field(compare=False)
     sight: dict[str, Any] = dataclasses.field(compare=False)
 
     def require_fit(self, shapes: Shapes, num_actions: int) -> None:
         if num_actions != self.num_actions:
-            cause = f"it was trained with {self.num_actions} actions; this task has {num_actions}"
-            raise FileError(self.path, None, cause)
+            cause = f"it was trained on {self.task}, with {self.num_actions} actions"
+            raise FileError(self.path, None, f"{cause}; this task has {num_actions}")
         if shapes != dict(self.shapes):
             options = ", ".join(f"{name} = {value!r}" for name, value in self.sight.items())
             raise FileError(
                 self.path,
                 None,
-                f"it was trained on observations of shape {_show(dict(self.shapes))}, with "
-                f"{options}; this task's have shape {_show(shapes)}",
+                f"it was trained on {self.task} with {options}, whose observations have shape "
+                f"{_show(dict(self.shapes))}; this task's have shape {_show(shapes)}",
             )
 
 
@@ -53,6 +54,10 @@ class TrainedPolicy(Stateless):
     _scale: Array  # float32 [F]: as in training, whatever the size of the map is now
     _actor: networks.Perceptron = struct.field(pytree_node=False)
     _origin: _Origin = struct.field(pytree_node=False)
+
+    @property
+    def _task(self) -> str:
+        return self._origin.task
 
     @property
     def _sight(self) -> dict[str, Any]:
@@ -88,6 +93,7 @@ def read_policy(path: Path) -> TrainedPolicy:
         shapes=tuple(description.observation.items()),
         num_actions=description.actions,
         path=checkpoint.path,
+        task=options["id"],
         sight={name: options[name] for name in _SIGHT_OPTIONS if name in options},
     )
     return TrainedPolicy(arrays["actor"], arrays["scale"], actor, origin)

@@ -55,7 +55,7 @@ def test_the_table_the_json_and_the_csv_agree(command, trained):  # noqa: F811
     shutil.copytree(trained, "=run")
     config = write(cases={"short": {"max_steps": 1}, "long": {}}, metrics=["arrived"])
     args = config, "--policy", "evaluated:first", "=run"
-    rows = results(command, *args, "--csv", "out.csv")
+    rows = results(command, *args, "--out", "out.csv")
     assert [(row["case"], row["policy"], row["episodes"]) for row in rows] == [
         (case, policy, 21) for case in ("short", "long") for policy in ("evaluated:first", "=run")
     ]
@@ -90,7 +90,7 @@ def test_a_checkpoint_brings_its_observation_unless_the_config_names_another(com
     hall = "--map", "hall.map", "--scen", "4.scen", "--agents", 1, "--episodes", 1
     status, _, err = command("eval", write(env | {"view_radius": 0}), *hall, "--policy", trained)
     assert status == 2
-    assert "shape (3, 3, 3), with observation = 'window', view_radius = 1" in err
+    assert "view_radius = 1, whose observations have shape (3, 3, 3)" in err
     assert "this task's have shape (3, 1, 1)" in err
 
 
@@ -118,16 +118,22 @@ def test_movingai_files(command):
         ({}, ("--policy", "runs/none"), "there is no checkpoint at runs/none"),
         ({}, ("--policy", "evaluated:unwrapped"), "Wrap NumPy code in jaxsim.host_policy"),
         ({}, ("greedy",), "policies follow --policy"),
-        ({}, ("--csv", "suite.toml"), "would overwrite the input"),
-        ({"cases": {"a": {"map": "hall.map"}}}, ("--csv", "hall.map"), "would overwrite the input"),
-        ({}, ("--csv", "missing/out.csv"), "cannot be written"),
+        ({}, ("--out", "suite.toml"), "would overwrite the input"),
+        ({"cases": {"a": {"map": "hall.map"}}}, ("--out", "hall.map"), "would overwrite the input"),
+        ({}, ("--out", "out.xlsx"), "--out must name a .csv file"),
+        ({}, ("--out", "missing/out.csv"), "cannot be written"),
     ],
 )
 def test_bad_input_leaves_earlier_results(command, table, args, message):
     Path("out.csv").write_text("earlier")
-    status, out, err = command("eval", write(**table), "--csv", "out.csv", *args)
+    status, out, err = command("eval", write(**table), "--out", "out.csv", *args)
     assert (status, out, Path("out.csv").read_text()) == (2, "", "earlier")
     assert message in err
+
+
+def test_the_config_may_follow_the_policies(command):
+    rows = results(command, "--policy", "evaluated:first", "evaluated:second", write())
+    assert [row["policy"] for row in rows] == ["evaluated:first", "evaluated:second"]
 
 
 def test_lists_of_agent_counts(command):

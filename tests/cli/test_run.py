@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ map = "hall.map"
 scen = "hall.scen"
 [run]
 worlds = 6
-steps = 9
+seed = 9
 policy = "greedy"
 """
 
@@ -39,8 +40,8 @@ def report(command, *args):
 def test_a_config_runs_and_flags_override_it(command, config):
     result = report(command, config)
     costs = {"sum_of_costs": 6, "makespan": 4, "steps": 4, "collisions": 0}
-    assert result["metrics"] == {"arrived": 1, "success": 1} | costs
-    assert (result["worlds"], result["devices"], result["mean_return"]) == (6, 3, 1)
+    assert result["metrics"] == {"arrived": 1, "success": 1, "return": 1} | costs
+    assert (result["worlds"], result["devices"]) == (6, 3)
     assert min(result["agent_steps_per_second"], result["compile_seconds"]) > 0
     assert report(command, config, "--steps", 3)["metrics"]["arrived"] == 0.5
     assert report(command, config, "--agents", 1)["metrics"]["sum_of_costs"] == 4
@@ -66,6 +67,8 @@ FAULTY = """import jaxsim, numpy as np
 def keyless(obs): return obs
 def unwrapped(key, obs): return np.random.default_rng(key).integers(0, 5, len(obs))
 raising = jaxsim.host_policy(lambda obs: {}["x"])
+def scalar(key, obs): return 0
+def wild(key, obs): return np.full(len(obs), 5)
 short = jaxsim.host_policy(lambda obs: [0])
 """
 
@@ -76,6 +79,7 @@ short = jaxsim.host_policy(lambda obs: [0])
         ("keyless", "to be f(key, obs)"),
         ("unwrapped", "Wrap NumPy code in jaxsim.host_policy"),
         ("raising", """faulty.py", line 4, in <lambda>: KeyError: 'x'"""),
+        ("scalar", "actions must have shape (2,), got ()"),
         ("short", "actions must have shape (2,), got (1,)"),
     ],
 )
@@ -84,6 +88,13 @@ def test_a_faulty_policy_gets_one_line(command, config, name, message):
     status, out, err = command("run", config, "--policy", f"faulty:{name}", "--worlds", 1)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_actions_out_of_range_are_reported(command, config):
+    Path("faulty.py").write_text(FAULTY)
+    status, _, err = command("run", config, "--policy", "faulty:wild", "--worlds", 1)
+    assert status == 0
+    assert "warning: the policy faulty:wild chose actions out of range" in err
 
 
 def test_a_config_from_windows(command, config):
@@ -100,7 +111,7 @@ def test_a_config_from_windows(command, config):
             "job.toml, line 6: unknown key of [run] 'wrlds'. Did you mean 'worlds'",
         ),
         ("= 6", '= "six"', "job.toml, line 6: worlds cannot be 'six'"),
-        ("= 9", "= 0", "job.toml, line 7: steps cannot be 0"),
+        ("= 9", "= -1", "job.toml, line 7: seed cannot be -1"),
         ("= 9", "= ", "line 7"),
         ("[run]", "[runs]", "job.toml, line 5: unknown top-level key 'runs'"),
         ("[run]", "on_gaol = 1\n[run]", "job.toml, line 5: unknown option"),
@@ -134,6 +145,7 @@ def test_bad_configs(command, config, old, new, message):
         (["--worlds", 10**9], "GiB"),
         (["--policy", "nowhere:f"], "cannot load the policy"),
         (["--env", "Landmarks-v0", "--policy", "greedy"], "have goals"),
+        (["job/job.toml", "--env", "Foraging-v0"], "line 4: Foraging-v0 needs more than a .scen"),
     ],
 )
 def test_bad_flags(command, config, flags, message):
@@ -147,8 +159,12 @@ def test_a_task_without_goals_has_a_default_policy(command):
 
 
 def test_envs_lists_tasks_and_options(command):
-    assert "Landmarks-v0" in command("envs")[1]
+    assert all(word in command("envs")[1] for word in ("Landmarks-v0", "terminal"))
     assert json.loads(command("envs", "--json")[1])["Pathfinding-v0"]["options"]["density"] == 0.3
+
+
+def test_the_version(command):
+    assert command("--version")[1].startswith(f"jaxsim {version('jaxsim-grid')}, JAX 0.")
 
 
 @pytest.mark.parametrize("name", ["lifelong.toml", "landmarks.toml"])

@@ -16,7 +16,7 @@ max_steps = 12
 on_goal = "vanish"
 [sweep]
 maps = ["*.map"]
-scenarios = ["{map}-*.scen"]
+scens = ["{map}-*.scen"]
 agents = [1, 2]
 max_iterations = 50
 """

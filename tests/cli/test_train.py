@@ -33,6 +33,9 @@ jaxsim.register("Onward-v0", Onward)
 """
 
 
+LANDMARKS = {"id": "Landmarks-v0", "size": 4, "num_agents": 2, "observation": "vector"}
+
+
 def write(env=None, **train):
     Path("job.toml").write_text(tiny.toml(env=tiny.ENV | (env or {}), train=tiny.TRAIN | train))
     return "job.toml"
@@ -45,7 +48,7 @@ def test_a_run_reports_and_flags_override_its_config(command):
     assert (status, err) == (0, "")
     assert (report["updates"], report["seed"], report["devices"]) == (3, 7, 4)
     assert report["agent_steps"] == last["agent_steps"]
-    assert report["metrics"] == pytest.approx(last["metrics"])
+    assert report["metrics"] == pytest.approx(last["metrics"] | {"return": last["return"]})
 
     status, out, err = command(*args)
     assert (status, err) == (0, "The run in runs/a is finished.\n")
@@ -53,6 +56,16 @@ def test_a_run_reports_and_flags_override_its_config(command):
     status, _, err = command(*args[:-2])
     assert status == 2
     assert "another run, whose seed is 7" in err
+
+
+def test_a_checkpoint_names_its_task(command):
+    Path("job.toml").write_text(tiny.toml(env=LANDMARKS, train=tiny.TRAIN | {"updates": 1}))
+    assert command("train", "job.toml", "--out", "run")[0] == 0
+    args = "run", "--policy", "run", "--worlds", 1, "--steps", 1
+    assert json.loads(command(*args, "--json")[1])["env"] == "Landmarks-v0"
+    status, _, err = command(*args, "--env", "Tag-v0")
+    assert status == 2
+    assert "Tag-v0 cannot show what the checkpoint was trained on" in err
 
 
 def test_a_users_task_with_a_dict_of_observations_trains_and_is_evaluated(command, monkeypatch):

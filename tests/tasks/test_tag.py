@@ -92,3 +92,9 @@ def teams(values):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         jaxsim.make("Tag-v0", **options)
+
+
+def test_teams_under_the_name_that_info_has_are_not_ignored():
+    world = jaxsim.Scenario.create(size=3, starts=[(0, 0), (2, 2)], extras={"team": [0, 1]})
+    with pytest.raises(ValueError, match="the teams go in"):
+        jaxsim.make("Tag-v0", scenarios=world)

@@ -182,7 +182,9 @@ def test_a_task_with_other_actions_is_refused(trained):
     env, params = jaxsim.make("Landmarks-v0", size=4, num_agents=2, view_radius=1)
     key = jax.random.key(0)
     state, ts = jax.eval_shape(env.reset, key, params)
-    with pytest.raises(ValueError, match="trained with 5 actions; this task has 9"):
+    with pytest.raises(
+        ValueError, match="trained on Pathfinding-v0, with 5 actions; this task has 9"
+    ):
         load_policy(trained).act(key, (), state, ts, params)
 
 
