@@ -1,0 +1,61 @@
+"""Files that an earlier jaxsim wrote still open. They are never edited or written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from jaxsim.render import Recording, to_text
+
+from ..cli.conftest import command  # noqa: F401
+
+
+@pytest.fixture
+def report(command):  # noqa: F811
+    shutil.copytree(Path(__file__).parent / "v1", ".", dirs_exist_ok=True)
+
+    def report(*args):
+        status, out, err = command(*args, "--json")
+        assert status == 0, err
+        return json.loads(out)
+
+    return report
+
+
+def test_a_recording(report):
+    recording = Recording.load("yard.rec")
+    assert len(recording) == 8
+    assert to_text(recording[0]) == "A . . B\n. # . .\nb . . a"
+    assert not recording[7].present.any()
+
+
+def test_a_plan(report):
+    checked = report("validate", "plan.txt", "--map", "yard.map", "--scen", "yard.scen")
+    assert (checked["sum_of_costs"], checked["makespan"]) == (10, 5)
+
+
+def test_a_config(report):
+    ran = report("run", "job.toml", "--map", "yard.map", "--scen", "yard.scen")
+    assert (ran["policy"], ran["seed"], ran["worlds"], ran["agents"]) == ("pibt", 1, 1, 2)
+
+
+def test_a_sweep_has_nothing_left_to_do(report):
+    swept = report("sweep", "job.toml", "--out", "sweep.csv")
+    assert swept == {"rows": 4, "new": 0, "statuses": {"solved": 4}}
+
+
+def test_a_checkpoint_plays(report):
+    (result,) = report("eval", "train.toml", "--policy", "run")["results"]
+    assert result["metrics"]["arrived"]["mean"] > 0.9
+
+
+def test_a_run_resumes(report):
+    before = Path("run/checkpoint-000039/metrics.jsonl").read_text().splitlines()
+    assert report("train", "train.toml", "--out", "run")["metrics"]["arrived"] > 0.9
+    assert Path("run/metrics.jsonl").read_text().splitlines()[:-1] == before
+
+
+def test_a_suite(report):
+    (result,) = report("eval", "job.toml")["results"]
+    assert (result["case"], result["policy"], result["episodes"]) == ("yard", "run", 8)
