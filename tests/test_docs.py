@@ -1,3 +1,4 @@
+import importlib
 import re
 from pathlib import Path
 
@@ -23,3 +24,16 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+            text = (page.parent / (target or page.name)).read_text()
+            headings = [re.sub(r"[^\w -]", "", h) for h in re.findall(r"^#+ (.*)", text, re.M)]
+            anchors = [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    "module", ["", ".adapters", ".grid", ".render", ".scenarios", ".testing", ".train"]
+)
+def test_every_public_name_is_in_the_manual(module):
+    words = set(re.findall(r"\w+", " ".join(page.read_text() for page in PAGES)))
+    assert set(importlib.import_module(f"jaxsim{module}").__all__) <= words
