@@ -23,5 +23,5 @@ def draw_throughput(suites: dict[str, Any], path: Path) -> None:
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
         axes.minorticks_off()
         axes.grid(alpha=0.3)
-        axes.legend(loc="lower right")
+        axes.legend(loc="lower center")
     figure.savefig(path, dpi=110)
