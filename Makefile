@@ -6,7 +6,7 @@ PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test lint bench test-pogema test-trainers test-newest-jax dev
 
-run: $(UV)
+run: $(UV) .venv
 	$(SYNC) --no-dev
 	.venv/bin/jaxsim run configs/pathfinding.toml
 
@@ -39,8 +39,12 @@ test-newest-jax: $(UV)
 	.venv-newest/bin/python $(PYTEST) --ignore tests/adapters --ignore tests/trainers \
 		--ignore tests/test_docs.py
 
-dev: $(UV)
+dev: $(UV) .venv
 	$(SYNC)
+
+# uv would make it without pip, and a `pip install` in it would then go to the system's Python.
+.venv:
+	$(PYTHON) -m venv $@
 
 $(UV):
 	$(PYTHON) -m venv .venv-tools
