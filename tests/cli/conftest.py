@@ -18,4 +18,7 @@ def command(monkeypatch, capsys, tmp_path):
             cli.main()
         return ending.value.code, *capsys.readouterr()
 
-    return command
+    yield command
+    # A module that one test wrote must not stand in for another's of the same name.
+    for source in tmp_path.glob("*.py"):
+        sys.modules.pop(source.stem, None)
