@@ -11,10 +11,11 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, PartitionSpec
 
+from jaxsim._arguments import as_actions, require_params, require_scenario, require_state
 from jaxsim._inputs import OptionError, as_array, as_count, require_choice
 from jaxsim._limits import require_memory
 from jaxsim._restart import restart_where
-from jaxsim.env import Env, ParamsT, StateT, as_actions, require_env, require_state
+from jaxsim.env import Env, ParamsT, StateT, require_env
 from jaxsim.scenarios import Scenario
 from jaxsim.state import TimeStep
 
@@ -66,7 +67,7 @@ class Batch(Generic[StateT, ParamsT]):
         self, key: Array, scenarios: Scenario, params: ParamsT
     ) -> tuple[StateT, BatchTimeStep]:
         """World i starts from scenario i of a stack."""
-        self.env._require_shape(scenarios, leading=(self.num_worlds,))
+        require_scenario(self.env, scenarios, leading=(self.num_worlds,))
         self.env._check_scenarios(scenarios)
         return cast("tuple[StateT, BatchTimeStep]", self._reset(key, scenarios, params))
 
@@ -163,7 +164,7 @@ class Batch(Generic[StateT, ParamsT]):
         self, local: Callable[..., Any], shared: Any, params: ParamsT, *by_world: Any
     ) -> Any:
         """Run `local(shared, params, *by_world)` on each device's own worlds."""
-        self.env._require_params(params)
+        require_params(self.env, params)
         leading = (self.num_worlds,) if self.per_world_params else ()
         if jnp.shape(params.max_steps) != leading:
             raise ValueError(

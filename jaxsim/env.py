@@ -10,7 +10,8 @@ from gymnasium import spaces
 from jax import Array
 
 from jaxsim import grid
-from jaxsim._inputs import INT32_MAX, as_array, is_traced, require_integers
+from jaxsim._arguments import as_actions, require_params, require_scenario, require_state
+from jaxsim._inputs import INT32_MAX, is_traced
 from jaxsim._limits import MAX_AGENTS, MAX_VIEW_RADIUS, as_size
 from jaxsim._options import Options
 from jaxsim.grid import Outcome
@@ -68,13 +69,13 @@ class Env(Options, Generic[StateT, ParamsT]):
 
     def reset(self, key: Array, params: ParamsT) -> tuple[StateT, TimeStep]:
         """Draw a scenario and start from it."""
-        self._require_params(params)
+        require_params(self, params)
         return cast("tuple[StateT, TimeStep]", self._reset(key, params))
 
     def reset_to(self, key: Array, scenario: Scenario, params: ParamsT) -> tuple[StateT, TimeStep]:
         """Start from one scenario of this env's shape."""
-        self._require_params(params)
-        self._require_shape(scenario, leading=())
+        require_params(self, params)
+        require_scenario(self, scenario, leading=())
         self._check_scenarios(scenario)
         return cast("tuple[StateT, TimeStep]", self._reset_to(key, scenario, params))
 
@@ -82,7 +83,7 @@ class Env(Options, Generic[StateT, ParamsT]):
         self, key: Array, state: StateT, actions: Any, params: ParamsT
     ) -> tuple[StateT, TimeStep]:
         """Take `actions`, integers [N]. This never resets: a world that is done stays as it is."""
-        self._require_params(params)
+        require_params(self, params)
         require_state(state, leading=())
         actions = as_actions(actions, (self.num_agents,))
         return cast("tuple[StateT, TimeStep]", self._step(key, state, actions, params))
@@ -214,7 +215,7 @@ class Env(Options, Generic[StateT, ParamsT]):
     def _reset_to(
         self, key: Array, scenario: Scenario, params: ParamsT, index: Array | int = -1
     ) -> tuple[StateT, TimeStep]:
-        self._require_shape(scenario, leading=())
+        require_scenario(self, scenario, leading=())
         used = scenario.used & (jnp.arange(self.num_agents) < params.num_active)
         shared = State(
             time=jnp.int32(0),
@@ -277,29 +278,6 @@ class Env(Options, Generic[StateT, ParamsT]):
             info=state.info,
         )
 
-    def _require_params(self, params: object) -> None:
-        if not isinstance(params, self.params_type):
-            raise ValueError(
-                f"expected the {self.params_type.__name__} that jaxsim.make returns with this env, "
-                f"got {type(params).__name__}"
-            )
-        theirs, ours = ((env.size, env.num_agents) for env in (params._env, self))
-        if theirs != ours:
-            raise ValueError(
-                f"these params were made for another env, whose size and num_agents are {theirs}, "
-                f"not {ours}"
-            )
-
-    def _require_shape(self, scenario: Scenario, leading: tuple[int, ...]) -> None:
-        if not isinstance(scenario, Scenario):
-            raise ValueError(f"expected a Scenario, got {type(scenario).__name__}")
-        wanted = (*leading, *self.size), (*leading, self.num_agents, 2)
-        if (scenario.walls.shape, scenario.starts.shape) != wanted:
-            raise ValueError(
-                f"the scenario's walls and starts have shapes {scenario.walls.shape} and "
-                f"{scenario.starts.shape}, but {wanted[0]} and {wanted[1]} are needed"
-            )
-
     def _check_scenarios(self, scenarios: Scenario) -> None:
         if not is_traced(scenarios):
             stack = jax.device_get(scenarios)
@@ -333,25 +311,3 @@ def require_env(env: object) -> None:
         raise ValueError(
             f"expected an env, the first thing that jaxsim.make returns, got {type(env).__name__}"
         )
-
-
-def require_state(state: object, leading: tuple[int, ...]) -> None:
-    if not isinstance(state, State):
-        raise ValueError(f"expected the state of a reset or a step, got {type(state).__name__}")
-    if (found := np.shape(state.time)) != leading:
-        wanted, got = (f"{s[0]} worlds" if s else "one world" for s in (leading, found))
-        raise ValueError(f"expected the state of {wanted}, got that of {got}")
-
-
-def as_actions(actions: Any, shape: tuple[int, ...]) -> Any:
-    """Check `actions` without reading a device array's values, which would stall the device."""
-    if not isinstance(actions, Array):
-        actions = as_array("actions", actions)
-    require_integers("actions", actions)
-    if actions.shape != shape:
-        raise ValueError(f"actions must have shape {shape}, got {actions.shape}")
-    if isinstance(actions, np.ndarray) and actions.dtype != np.int32:
-        # A 64-bit value must not wrap around into a valid action.
-        narrow = actions.astype(np.int32)
-        return np.where(narrow == actions, narrow, np.int32(-1))
-    return actions

@@ -11,8 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
 
+from jaxsim._arguments import require_params
 from jaxsim._inputs import as_count
-from jaxsim.env import Env
+from jaxsim.env import Env, require_env
 from jaxsim.grid import Outcome
 from jaxsim.params import Params
 from jaxsim.state import State, TimeStep
@@ -28,8 +29,8 @@ def check_env(env: Env[Any, Any], params: Params, *, num_steps: int = 32, seed: 
     The first fault raises an `AssertionError` whose message starts with its kind: `purity`,
     `shapes`, `single trace`, `spaces`, `flags`, `walls` or `vmap`.
     """
-    if not isinstance(env, Env) or not isinstance(params, env.params_type):
-        raise ValueError("check_env takes the env and the params that jaxsim.make returns")
+    require_env(env)
+    require_params(env, params)
     num_steps = min(as_count("num_steps", num_steps, 1), int(np.asarray(params.max_steps)))
     params = params.replace(max_steps=num_steps)
     # The last episode has other values in its params, and an unused slot.
@@ -195,9 +196,10 @@ def _check_transition(before: Moment, after: Moment) -> None:
         ticked = after["state"].time == before["state"].time + 1
         _require(ticked, "flags", "a step must add 1 to the time, which hooks leave alone")
     old, new = before["state"], after["state"]
-    for name in ("terrain", "wall_table") if _difference(old.walls, new.walls) is not None else ():
-        renewed = _difference(getattr(old, name), getattr(new, name)) is not None
-        _require(renewed, "walls", f"a step changed the walls, but did not create {name} again")
+    if _difference(old.walls, new.walls) is not None:
+        for name in ("terrain", "wall_table"):
+            renewed = _difference(getattr(old, name), getattr(new, name)) is not None
+            _require(renewed, "walls", f"a step changed the walls, but did not create {name} again")
 
 
 def _check_flags(state: Any, ts: Any, max_steps: int) -> None:

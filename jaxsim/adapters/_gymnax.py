@@ -17,7 +17,7 @@ from jaxsim.adapters._view import (
     World,
     make_view,
     require_one_row,
-    require_params,
+    require_one_worlds_params,
     reset_world,
     step_world,
 )
@@ -135,7 +135,7 @@ class GymnaxEnv(environment.Environment):
         if params is None:
             return self._view
         task = params.task if isinstance(params, GymnaxParams) else params
-        require_params(self._view.env, task)
+        require_one_worlds_params(self._view.env, task)
         return self._view.replace(params=task)
 
 

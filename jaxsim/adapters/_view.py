@@ -14,11 +14,12 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 from jax import Array
 
+from jaxsim._arguments import as_actions, require_params
 from jaxsim._inputs import as_array, is_traced, require_choice, require_integers
 from jaxsim._restart import restart_where
 from jaxsim._rollout import resolve_policy, without_finals
 from jaxsim.batch import typed_key
-from jaxsim.env import Env, as_actions
+from jaxsim.env import Env
 from jaxsim.params import Params
 from jaxsim.policy import Policy, PolicyLike
 from jaxsim.state import State, TimeStep
@@ -107,7 +108,7 @@ class View(struct.PyTreeNode):
         if self.policy is None or world.ts is None:
             return None, actions
         carry, others = self.policy.act(key, world.carry, world.state, world.ts, self.params)
-        others = jnp.asarray(as_actions(others, (self.env.num_agents,)), jnp.int32)
+        others = jnp.asarray(others, jnp.int32)
         return carry, others.at[0].set(actions.astype(jnp.int32))
 
     def conclude(self, state: State, ts: TimeStep, carry: Any) -> tuple[World, Result]:
@@ -147,7 +148,7 @@ def make_view(
 ) -> View:
     if not isinstance(env, Env):
         raise ValueError(f"expected the env that jaxsim.make returns, got {env!r:.60}")
-    require_params(env, params)
+    require_one_worlds_params(env, params)
     require_choice("control", control, CONTROLS)
     if control == "one":
         return View(env, control, params, resolve_policy("random" if policy is None else policy))
@@ -156,8 +157,8 @@ def make_view(
     return View(env, control, params, None)
 
 
-def require_params(env: Env[Any, Any], params: Params) -> None:
-    env._require_params(params)
+def require_one_worlds_params(env: Env[Any, Any], params: Params) -> None:
+    require_params(env, params)
     if jnp.ndim(params.max_steps):
         raise ValueError(
             f"expected one world's params, got a batch of {jnp.shape(params.max_steps)}"

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from jax import Array
 
+from jaxsim._arguments import require_params
 from jaxsim._episodes import episode_batch, play_episodes
 from jaxsim.env import Env, require_env
 from jaxsim.formats._atomic import write_atomically
@@ -118,7 +119,7 @@ def record(
 ) -> Recording:
     """Play one episode. `policy` is a `Policy`, a plain `f(key, obs)` or a built-in name."""
     require_env(env)
-    env._require_params(params)
+    require_params(env, params)
     reel = _reel_for(env, params)
     play_episodes(key, episode_batch(env, 1), policy, params, on_scene=reel.add)
     return Recording._of(*reel.finish(title or type(env).__name__))
