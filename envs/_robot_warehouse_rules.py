@@ -16,7 +16,6 @@ from ._robot_warehouse_floors import Floor  # noqa: TID251
 
 LOAD = len(grid.Drive)  # the action that loads or unloads
 NOTHING, SHELF, REQUESTED = range(3)
-HEADINGS = np.arange(1, 5, dtype=np.int32)
 IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 

@@ -12,9 +12,9 @@ from jax import Array
 
 from jaxsim import Scenario, Scene, State, grid
 
+from ._headings import HEADINGS, check_headings, first_headings  # noqa: TID251
 from .pathfinding import Pathfinding, PathfindingParams, PathfindingState  # noqa: TID251
 
-_HEADINGS = np.arange(1, 5, dtype=np.int32)  # up, down, left, right
 _RIGHT = 4
 
 
@@ -49,28 +49,17 @@ class Fleet(Pathfinding):
 
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)
-        if "headings" not in stack.extras:
-            return
-        headings = stack.extra("headings", self.num_agents)[:, : stack.used.shape[1]]
-        if len(wrong := np.argwhere(stack.used & ~np.isin(headings, _HEADINGS))):
-            index, robot = wrong[0]
-            raise ValueError(
-                "extras['headings'] needs 1 (up), 2 (down), 3 (left) or 4 (right) for each robot, "
-                f"but robot {robot} of scenario {index} has {headings[index, robot]}"
-            )
+        check_headings(stack, self.num_agents)
 
     def draw(self, key: Array, params: PathfindingParams) -> Scenario:
         scenario = super().draw(key, params)
-        headings = 1 + grid.random_integers(key, jnp.arange(self.num_agents), len(_HEADINGS))
+        headings = 1 + grid.random_integers(key, jnp.arange(self.num_agents), len(HEADINGS))
         return scenario.replace(extras=scenario.extras | {"headings": headings})
 
     def start(
         self, key: Array, scenario: Scenario, state: State, params: PathfindingParams
     ) -> FleetState:
-        headings = jnp.full(self.num_agents, _RIGHT, jnp.int32)
-        if "headings" in scenario.extras:
-            given = jnp.asarray(scenario.extra("headings", self.num_agents), jnp.int32)
-            headings = jnp.where(scenario.used, given, headings)
+        headings = first_headings(scenario, jnp.full(self.num_agents, _RIGHT, jnp.int32))
         return FleetState(**vars(super().start(key, scenario, state, params)), headings=headings)
 
     def move(
@@ -92,7 +81,7 @@ class Fleet(Pathfinding):
         seen = super().observe(state, params)
         if self.observation != "vector":
             return seen
-        facing = (state.headings[:, None] == _HEADINGS) & state.present[:, None]
+        facing = (state.headings[:, None] == HEADINGS) & state.present[:, None]
         return jnp.concatenate([seen, facing.astype(jnp.float32)], axis=1)
 
     @property
@@ -100,18 +89,18 @@ class Fleet(Pathfinding):
         space = cast("spaces.Box", super().observation_space)
         if self.observation != "vector":
             return space
-        more = 0, len(_HEADINGS)
+        more = 0, len(HEADINGS)
         return spaces.Box(np.pad(space.low, more), np.pad(space.high, more, constant_values=1))
 
     def global_observation(self, state: FleetState, params: PathfindingParams) -> Array:
         """uint8 [7, H, W]: walls, robots, goals, and the robots that face each of the four ways."""
-        facing = [state.present & (state.headings == heading) for heading in _HEADINGS]
+        facing = [state.present & (state.headings == heading) for heading in HEADINGS]
         planes = jnp.stack([grid.occupancy(state.positions, who, self.size) for who in facing])
         return jnp.concatenate([super().global_observation(state, params), planes])
 
     @property
     def global_space(self) -> spaces.Space[Any]:
-        return spaces.Box(0, 1, (3 + len(_HEADINGS), *self.size), np.uint8)
+        return spaces.Box(0, 1, (3 + len(HEADINGS), *self.size), np.uint8)
 
     def scene(self, state: FleetState) -> Scene:
         return super().scene(state).replace(headings=state.headings)

@@ -14,6 +14,7 @@ from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from . import _robot_warehouse_floors as floors  # noqa: TID251  # its own parts, and no other task
 from . import _robot_warehouse_observations as seen  # noqa: TID251
 from . import _robot_warehouse_rules as rules  # noqa: TID251
+from ._headings import HEADINGS, check_headings, first_headings  # noqa: TID251
 
 _EVENTS = ("delivered a shelf", "lifted a shelf", "put a shelf down", "blocked by a shelf")
 _NO_WALLS = "a robot warehouse has no walls and no other map: give it a floor"
@@ -142,11 +143,7 @@ class RobotWarehouse(Env[RobotWarehouseState, RobotWarehouseParams]):
         super().check_scenarios(stack)
         if stack.walls.any() or stack.walls.shape[1:] != self.size:
             raise ValueError(f"{_NO_WALLS}, and scenarios of that floor's size, {self.size}")
-        if "headings" in stack.extras:
-            headings = stack.extra("headings", self.num_agents)[:, : stack.used.shape[1]]
-            if not np.isin(headings[stack.used], rules.HEADINGS).all():
-                valid = "1 (up), 2 (down), 3 (left) or 4 (right)"
-                raise ValueError(f"extras['headings'] needs {valid} for each robot")
+        check_headings(stack, self.num_agents)
         for index, requests in enumerate(stack.extras.get("requests", ())):
             if fault := rules.misnumbered(self._floor, requests):
                 raise ValueError(f"in scenario {index}, extras['requests'] {fault}")
@@ -155,15 +152,12 @@ class RobotWarehouse(Env[RobotWarehouseState, RobotWarehouseParams]):
         self, key: Array, scenario: Scenario, state: State, params: RobotWarehouseParams
     ) -> RobotWarehouseState:
         count, num_shelves = self.num_agents, len(self._floor.homes)
-        headings = 1 + grid.random_integers(key, num_shelves + jnp.arange(count), 4)
-        if "headings" in scenario.extras:
-            given = jnp.asarray(scenario.extra("headings", count), jnp.int32)
-            headings = jnp.where(scenario.used, given, headings)
+        drawn = 1 + grid.random_integers(key, num_shelves + jnp.arange(count), len(HEADINGS))
         if (requests := scenario.extras.get("requests")) is None:
             requests = rules.draw_requests(key, num_shelves, self.num_requests or 0)
         return RobotWarehouseState(
             **vars(state),
-            headings=headings,
+            headings=first_headings(scenario, drawn),
             shelves=rules.first_shelves(self._floor, requests.astype(jnp.int32)),
             loads=jnp.zeros(count, jnp.uint8),
             deliveries=jnp.zeros(count, jnp.int32),
