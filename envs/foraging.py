@@ -204,6 +204,8 @@ class Foraging(Env[ForagingState, ForagingParams]):
                 return window
             return spaces.Box(0, window.high[[1, 2, 0]].astype(np.float32))
         corner = np.array(self.size) - 1
+        if self.observation == "partial":
+            corner = np.minimum(corner, 2 * self.view_radius)
         highest = [(*corner, rules.SIDES * self.max_level), (*corner, self.max_level)]
         high = np.repeat(np.array(highest, np.float32), [self.num_food, self.num_agents], axis=0)
         return spaces.Box(np.broadcast_to(seen.MISSING, high.shape).ravel(), high.ravel())

@@ -72,6 +72,12 @@ def test_a_checkpoint_refuses_another_kind_of_observation_of_its_shape():
     with pytest.raises(ValueError, match="made with observation = 'partial'"):
         require_observation(trained, jaxsim.make("Foraging-2s-8x8-2p-2f-v3")[0])
 
+    trained.observation_options = {"observation": "vector", "view_radius": 3}
+    require_observation(trained, jaxsim.make("Foraging-8x8-2p-2f-v3")[0])
+    trained.observation_options = {"observation": "partial", "view_radius": 3}
+    with pytest.raises(ValueError, match="made with view_radius = 2, not view_radius = 3"):
+        require_observation(trained, jaxsim.make("Foraging-2s-8x8-2p-2f-v3")[0])
+
 
 def test_bad_collections():
     batch, params = corridor()

@@ -34,9 +34,10 @@ def require_observation(policy: object, env: Env[Any, Any], who: str = "the poli
         fits = same_space and same_kind
     else:
         # A checkpoint checks the shapes itself, and may play other tasks that have them. A user's
-        # task may also show it a variant. Two built-in kinds of one shape mean different things.
+        # task may also show it a variant. Two built-in spaces of one shape mean different things.
         is_variant = same_space and not type(env).__module__.startswith("jaxsim.")
-        fits = same_kind or is_variant or wanted is None
+        same_shape = wanted is not None and wanted.shape == env.observation_space.shape
+        fits = is_variant or wanted is None or (same_kind and (same_space or not same_shape))
     if not fits:
         found = {name: getattr(env, name, None) for name in differing}
         remedy = "cannot show" if wanted is None else "was made with " + _spelled(found) + ", not"
