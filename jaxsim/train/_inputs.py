@@ -1,17 +1,20 @@
-"""The layout of a network's input, which a training and a loaded policy must agree on."""
+"""A network's input, which a training and a loaded policy must agree on."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxsim.env import Env
 from jaxsim.formats.checkpoint import leaf_name
 from jaxsim.train import networks
 
 Shapes = dict[str, tuple[int, ...]]
+
+_LEAST_VARIANCE = 0.01  # a rare feature is magnified 10 times at most
 
 
 def observation_shapes(env: Env[Any, Any]) -> Shapes:
@@ -23,7 +26,7 @@ def shapes_of(tree: Any, leading: int) -> Shapes:
 
 
 def input_parts(observation: Shapes, num_indices: int) -> networks.Parts:
-    """With `num_indices` agents to tell apart, in the order of `networks.with_agent_index`."""
+    """With `num_indices` agents to tell apart, in the order of `with_agent_index`."""
     if not num_indices:
         return tuple(observation.items())
     inner = [(f"obs.{name}" if name else "obs", shape) for name, shape in observation.items()]
@@ -37,3 +40,17 @@ def width_of(parts: networks.Parts) -> int:
 def first_moments(width: int) -> dict[str, Array]:
     """Of each feature, over `count` updates."""
     return {"count": jnp.zeros(()), "mean": jnp.zeros(width), "square": jnp.ones(width)}
+
+
+def standardized(x: Array, moments: Mapping[str, Array] | None) -> Array:
+    """Features [..., F] with a mean of 0 and a variance of about 1, if their moments are kept."""
+    if moments is None:
+        return x
+    mean, square = lax.stop_gradient((moments["mean"], moments["square"]))
+    return (x - mean) * lax.rsqrt(jnp.maximum(square - mean**2, 0) + _LEAST_VARIANCE)
+
+
+def with_agent_index(obs: Any, leading: tuple[int, ...]) -> dict[str, Any]:
+    """Observations with the axes `leading`, of which the last is N, beside each agent's one-hot."""
+    one_hot = jnp.eye(leading[-1], dtype=jnp.uint8)
+    return {"agent_index": jnp.broadcast_to(one_hot, (*leading, leading[-1])), "obs": obs}

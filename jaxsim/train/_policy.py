@@ -18,7 +18,15 @@ from jaxsim.grid import same_cell
 from jaxsim.grid._actions import WAIT
 from jaxsim.state import TimeStep
 from jaxsim.train import networks
-from jaxsim.train._inputs import Shapes, first_moments, input_parts, shapes_of, width_of
+from jaxsim.train._inputs import (
+    Shapes,
+    first_moments,
+    input_parts,
+    shapes_of,
+    standardized,
+    width_of,
+    with_agent_index,
+)
 from jaxsim.train._seeds import seed_folders
 from jaxsim.train.algorithm import Count
 
@@ -88,8 +96,8 @@ class TrainedPolicy(struct.PyTreeNode):
         self._origin.require_fit(shapes_of(ts.obs, leading=1), *ts.action_mask.shape)
         obs, arrays = ts.obs, self._arrays
         if self._origin.num_indices:
-            obs = networks.with_agent_index(obs, ts.active.shape)
-        x = networks.standardized(networks.features(obs, arrays["scale"]), arrays.get("moments"))
+            obs = with_agent_index(obs, ts.active.shape)
+        x = standardized(networks.features(obs, arrays["scale"]), arrays.get("moments"))
         carry, logits = self._actor.run(arrays["actor"], x, carry, ts.active)
         noise = jax.random.gumbel(key, logits.shape, logits.dtype)
         scores = networks.masked(logits, ts.action_mask) + noise

@@ -138,12 +138,12 @@ class Algorithm:
 
     def seen(self, obs: Any, active: Array) -> Any:
         """What a sample keeps of `obs`, whose leading axes are those of `active` [..., N]."""
-        return networks.with_agent_index(obs, active.shape) if self.settings.agent_index else obs
+        return _inputs.with_agent_index(obs, active.shape) if self.settings.agent_index else obs
 
     def inputs(self, weights: Any, obs: Any, leading: int) -> Array:
         """The networks' input [..., F] under `weights`, from a sample's `obs` of `leading` axes."""
         x = networks.features(obs, self._scale, leading)
-        return networks.standardized(x, weights.get("moments"))
+        return _inputs.standardized(x, weights.get("moments"))
 
     def total(self, values: Any) -> Any:
         """The sum of `values`, a pytree, over all devices."""

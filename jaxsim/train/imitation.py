@@ -72,11 +72,11 @@ class _Pupil(struct.PyTreeNode):
     algorithm: "Imitation" = struct.field(pytree_node=False)
 
     def init(self, key: Array, state: Any, params: Any) -> Any:
-        return self.algorithm.blank_memory(state.used.shape)
+        return self.algorithm._blank_memory(state.used.shape)
 
     def score(self, key: Array, memory: Any, state: Any, ts: TimeStep, params: Any) -> Any:
         obs = self.algorithm.seen(ts.obs, ts.active)
-        memory, logits = self.algorithm.logits(self.weights, memory, obs, ts.active)
+        memory, logits = self.algorithm._logits(self.weights, memory, obs, ts.active)
         noise = jax.random.gumbel(key, logits.shape)
         return memory, networks.masked(logits, ts.action_mask) + noise
 
@@ -116,7 +116,7 @@ class Imitation(Algorithm):
             return None
         # On one device, or each would pose all the problems.
         weights = jax.device_put(weights, self.devices[0])
-        start, scenarios = self.problems(key, weights, params)
+        start, scenarios = self._problems(key, weights, params)
         # A count and not a time, so that the plans repeat.
         plan = solve(scenarios, max_iterations=self.settings.solve_iterations)
         steps = self.settings.rollout_steps
@@ -126,14 +126,14 @@ class Imitation(Algorithm):
         return cast("_Plans", jax.device_put(_Plans(start, positions, actions), self.shardings[1]))
 
     @functools.partial(jax.jit, static_argnums=0)
-    def problems(self, key: Array, weights: Any, params: Any) -> tuple[Any, Scenario]:
+    def _problems(self, key: Array, weights: Any, params: Any) -> tuple[Any, Scenario]:
         """Where the solver takes over in each world, also as a stack of scenarios."""
         settings, (reset_key, lead_key, length_key) = self.settings, jax.random.split(key, 3)
         reset = jax.vmap(self.env.reset, (0, None))
         start = reset(jax.random.split(reset_key, settings.worlds), params)
         if count := round(settings.learner_share * settings.worlds):
             length = jax.random.randint(length_key, (), 0, settings.rollout_steps) + 1
-            lead = functools.partial(self.lead, weights, params, length)
+            lead = functools.partial(self._lead, weights, params, length)
             led = jax.vmap(lead)(
                 jax.random.split(lead_key, count), *jax.tree.map(lambda x: x[:count], start)
             )
@@ -147,7 +147,7 @@ class Imitation(Algorithm):
 
         return start, jax.vmap(posed)(start[0])
 
-    def lead(
+    def _lead(
         self, weights: Any, params: Any, length: Array, key: Array, state: Any, ts: TimeStep
     ) -> Any:
         """One world's state and time step, after the learner has played `length` shielded steps."""
@@ -166,7 +166,7 @@ class Imitation(Algorithm):
     ) -> tuple[None, _Sample, dict[str, Any]]:
         """Samples [T, worlds, N], and the means of the episodes as they stand after them."""
         keys = jax.random.split(key, self.settings.worlds // len(self.devices))
-        episodes = jax.vmap(self.episode, (0, None, 0, None), (0, 1))
+        episodes = jax.vmap(self._episode, (0, None, 0, None), (0, 1))
         last, samples = episodes(keys, weights, worlds, params)
         team_return, everywhere = last.paid.sum(axis=1), jnp.ones(len(keys), bool)
         ended = {
@@ -176,7 +176,7 @@ class Imitation(Algorithm):
         counts = self.total({"episodes": everywhere.sum(), "agent_steps": samples.active.sum()})
         return None, samples, counts | jax.tree.map(lambda x: self.mean(x, everywhere), ended)
 
-    def episode(
+    def _episode(
         self, key: Array, weights: Any, plan: _Plans | None, params: Any
     ) -> tuple[_Play, _Sample]:
         """T steps of one world, from its reset or from the start of its plan. Samples [T, N]."""
@@ -217,7 +217,7 @@ class Imitation(Algorithm):
     def loss(self, weights: Any, samples: _Sample) -> tuple[Array, Array]:
         """The loss and its terms, summed over the active agents of a minibatch."""
         obs, active, action_mask, label = samples
-        _, logits = self.logits(weights, self.blank_memory(active.shape[1:]), obs, active)
+        _, logits = self._logits(weights, self._blank_memory(active.shape[1:]), obs, active)
         # These fit the expert, so the policy's own logits are theirs over the temperature.
         log_probs = networks.masked(self.settings.temperature * logits, action_mask)
         # The policy never takes a masked action, so such a label teaches it nothing.
@@ -226,12 +226,12 @@ class Imitation(Algorithm):
         agreed = (log_probs.argmax(axis=-1) == label).sum(where=active)
         return cross_entropy, jnp.stack([cross_entropy, agreed])
 
-    def logits(self, weights: Any, memory: Any, obs: Any, active: Array) -> tuple[Any, Array]:
+    def _logits(self, weights: Any, memory: Any, obs: Any, active: Array) -> tuple[Any, Array]:
         """The next memory and the logits [..., A], for one step or for a sequence."""
         x = self.inputs(weights, obs, active.ndim)
         return self.actor.run(weights["actor"], x, memory, active)
 
-    def blank_memory(self, shape: tuple[int, ...]) -> Array | None:
+    def _blank_memory(self, shape: tuple[int, ...]) -> Array | None:
         return jnp.zeros((*shape, self.settings.memory)) if self.settings.memory else None
 
 

@@ -1,7 +1,6 @@
 """The actor and the critic, and how observations become their inputs."""
 
 import math
-from collections.abc import Mapping
 from typing import Annotated, Any, cast
 
 import jax
@@ -16,7 +15,6 @@ from numpy.typing import NDArray
 Parts = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each part of an input
 
 _CHANNELS, _KERNEL = (16, 32), 3
-_LEAST_VARIANCE = 0.01  # a rare feature is magnified 10 times at most
 _orthogonal = linen.initializers.orthogonal
 
 
@@ -164,20 +162,6 @@ def features(obs: Any, scale: Any, leading: int = 1) -> Array:
     flat = [leaf.reshape(*leaf.shape[:leading], math.prod(leaf.shape[leading:])) for leaf in leaves]
     joined = jnp.concatenate([leaf.astype(jnp.float32) for leaf in flat], axis=-1)
     return joined * jnp.asarray(scale)
-
-
-def standardized(x: Array, moments: Mapping[str, Array] | None) -> Array:
-    """Features [..., F] with a mean of 0 and a variance of about 1, if their moments are kept."""
-    if moments is None:
-        return x
-    mean, square = lax.stop_gradient((moments["mean"], moments["square"]))
-    return (x - mean) * lax.rsqrt(jnp.maximum(square - mean**2, 0) + _LEAST_VARIANCE)
-
-
-def with_agent_index(obs: Any, leading: tuple[int, ...]) -> dict[str, Any]:
-    """Observations with the axes `leading`, of which the last is N, beside each agent's one-hot."""
-    one_hot = jnp.eye(leading[-1], dtype=jnp.uint8)
-    return {"agent_index": jnp.broadcast_to(one_hot, (*leading, leading[-1])), "obs": obs}
 
 
 def feature_scale(space: spaces.Space[Any]) -> NDArray[np.float32]:

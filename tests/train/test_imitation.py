@@ -67,7 +67,7 @@ def test_an_expert_refuses_a_task_before_a_folder_is_made(tmp_path, expert, id, 
 
 def test_the_logits_that_fit_the_labels_are_the_policys_times_the_temperature():
     class Fixed(Imitation):
-        def logits(self, weights, memory, obs, active):
+        def _logits(self, weights, memory, obs, active):
             return None, 2 * np.log([[1, 3, 9]] * 3)
 
     imitation = Fixed(tiny.task()[0], Settings(expert="solve", temperature=0.5), ())
