@@ -108,9 +108,8 @@ def _draw(seed: Array, problem: Problem, work: _Work, searches: Array) -> _Draw:
         return (words[index] % bound).astype(jnp.int32)
 
     one, other = stored(below(0, count)), stored(below(1, count))
-    needier = _weight(problem, other, one) * entry(work.costs, other) > _WEIGHTS[
-        _AS_URGENT
-    ] * entry(work.costs, one)
+    their_need = _weight(problem, other, one) * entry(work.costs, other)
+    needier = their_need > _WEIGHTS[_AS_URGENT] * entry(work.costs, one)
     in_turn = (seed[0] % count).astype(jnp.int32) + work.attempts
     leader = stored(
         jnp.where(work.attempts < count, in_turn % count, jnp.where(needier, other, one))
@@ -216,10 +215,8 @@ def _place_next(problem: Problem, draw: _Draw, chain: _Chain) -> _Chain:
 
 def _query(draw: _Draw, chain: _Chain) -> Query:
     plan, leads = chain.work.plan, chain.placed == 0
-    agent, times = (
-        entry(chain.work.members, chain.placed),
-        jnp.arange(plan.shape[1], dtype=jnp.int32),
-    )
+    agent = entry(chain.work.members, chain.placed)
+    times = jnp.arange(plan.shape[1], dtype=jnp.int32)
     # A nudge's followers push as seldom and as late as they can. Others pay more as a chain grows.
     pushing = draw.price + jnp.where(leads, 0, STEP // 2 * (chain.size - 1))
     following = 6 * STEP + STEP // 2 * (len(times) - times)

@@ -95,11 +95,8 @@ class _Search(NamedTuple):
     @classmethod
     def create(cls, problem: Problem, marks: Array, query: Query) -> "_Search":
         square = Square.around(query.guide, marks.shape[1:])
-        start, goal, last = (
-            query.guide[0],
-            problem.fields.goal_of(query.agent),
-            len(query.guide) - 1,
-        )
+        start, last = query.guide[0], len(query.guide) - 1
+        goal = problem.fields.goal_of(query.agent)
         distance = stored(problem.fields.at(query.agent, start))
         field = difference(square.cut(problem.fields.table, query.agent), distance)
         marks = square.cut(marks)
