@@ -9,6 +9,7 @@ from jax import Array
 
 from jaxsim._base.values import OptionError, unknown
 from jaxsim.grid._actions import NUM_ACTIONS
+from jaxsim.policies._steering import is_lifelong
 from jaxsim.search._costs import as_costs, lanes
 from jaxsim.search._traffic import traffic
 
@@ -41,4 +42,5 @@ def costs_in(costs: Any, state: Any, turns: bool) -> Array:
         return jnp.asarray(as_costs(costs))
     if costs == "lanes":
         return lanes(state.walls)
-    return traffic(state.walls, state.present.sum(dtype=jnp.int32), turns)
+    origins = state.goals if is_lifelong(state) else state.positions
+    return traffic(state.walls, origins, state.goals, state.present, turns)

@@ -12,6 +12,7 @@ from jaxsim.grid import same_cell
 from jaxsim.policies._guidance import as_option, costs_in
 from jaxsim.policies._steering import (
     as_task_actions,
+    is_lifelong,
     own_mask,
     poses_of,
     require_following,
@@ -85,7 +86,7 @@ class Lookahead(struct.PyTreeNode):
         turns = turns_in(state, params)
         costs = in_steps(costs_in(self.costs, state, turns), state.walls)
         tolls = tolls_of(costs, state.walls)
-        fields = Fields.create(tolls, state.goals, turns, _is_lifelong(state))
+        fields = Fields.create(tolls, state.goals, turns, is_lifelong(state))
         window = self.window or _default_window(state, turns)
         plan = jnp.repeat(poses_of(state, turns)[:, None], window + 1, axis=1)
         return _Planner(costs, fields, plan, _Stalling.create(len(plan)))
@@ -105,15 +106,14 @@ class Lookahead(struct.PyTreeNode):
             movable=movable,
             allowed=(mask << jnp.arange(len(mask))[:, None]).sum(axis=0, dtype=jnp.int32),
             urgencies=_urgencies(state, distances, stalling.steps),
-            lifelong=_is_lifelong(state),
+            lifelong=is_lifelong(state),
         )
         rounds = self.rounds or _default_rounds(count, carry.plan.shape[1] - 1)
         plan = carry_on(problem, carry.plan, now)
         plan = improve(seed_of(key, Stream.POLICY), problem, plan, min(rounds * count, 2**30))
         actions = action_between(now, plan[:, 1], fields.turns)
-        return _Planner(carry.costs, fields, plan, stalling), as_task_actions(
-            actions, state, ts, params
-        )
+        carry = _Planner(carry.costs, fields, plan, stalling)
+        return carry, as_task_actions(actions, state, ts, params)
 
 
 def _default_window(state: Any, turns: bool) -> int:
@@ -132,10 +132,6 @@ def _default_rounds(count: int, window: int) -> int:
     return min(max(searches // count, _FEWEST_ROUNDS), _MOST_DEFAULT_ROUNDS)
 
 
-def _is_lifelong(state: Any) -> bool:
-    return getattr(state, "next_goals", None) is not None
-
-
 def _urgencies(state: Any, distances: Array, stalled: Array) -> Array:
     """int32 [N]. The denser the crowd, the more the first agents of a ranking count.
 
@@ -144,7 +140,7 @@ def _urgencies(state: Any, distances: Array, stalled: Array) -> Array:
     """
     agents, present = jnp.arange(len(distances), dtype=jnp.int32), state.present
     # Lifelong agents go by nearness. Others would then never leave their goals to let one pass.
-    order = jnp.where(distances > 0, distances, INT32_MAX) if _is_lifelong(state) else agents
+    order = jnp.where(distances > 0, distances, INT32_MAX) if is_lifelong(state) else agents
     ranks = jnp.where(present, order, INT32_MAX).argsort().argsort()
     count = jnp.maximum(present.sum(dtype=jnp.int32), 1)
     sixty_fourths = 64 * count // jnp.maximum((~state.walls).sum(dtype=jnp.int32), 1)

@@ -28,6 +28,10 @@ def turns_in(state: Any, params: Any) -> bool:
     return True
 
 
+def is_lifelong(state: Any) -> bool:
+    return getattr(state, "next_goals", None) is not None
+
+
 def require_following(planner: str, params: Any) -> None:
     if (rule := params._env.collisions) not in ("follow", "none"):
         raise ValueError(

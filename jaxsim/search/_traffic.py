@@ -1,8 +1,8 @@
 """Costs that spread a crowd over a map, found by traffic assignment.
 
-Trips between random cells take their cheapest routes, and each batch of them makes the moves that
+Trips like the team's own take their cheapest routes, and each batch of them makes the moves that
 it uses dearer for oncoming and for crossing traffic. Routes thus sort themselves into one-way
-streets, and leave the bottlenecks to the trips that need them.
+streets, and leave the bottlenecks, such as the roads along stations, to the trips that need them.
 """
 
 from typing import NamedTuple
@@ -19,10 +19,12 @@ from jaxsim.search import _poses as poses
 from jaxsim.search._cheapest import cheapest, no_endings
 from jaxsim.search._costs import FAR, against_lanes, ahead, tolls_of
 
-_BATCHES, _TRIPS = 256, 128  # each batch has one goal
-_MEMORY_BITS = 5  # a batch counts for about 2^5 more batches
+_TRIPS = 128  # in a batch, which has one goal
+# Few goals would leave streaks on a large map. A batch takes about as long as one agent's field.
+_FEWEST_BATCHES, _MOST_BATCHES, _AGENTS_PER_BATCH = 256, 2048, 4
+_MEMORY_SHARE = 8  # a batch counts for about an eighth of all batches
 _TRIP = 256  # what one trip adds to the flow of a move
-_SEED = np.array([1, 2], np.uint32)  # fixed, so that the costs depend on the map alone
+_SEED = np.array([1, 2], np.uint32)  # fixed, so that the costs do not depend on a policy's key
 
 # Loads are in 64ths of an agent for each cell, and a free move costs `_FREE`.
 _ONE, _FREE, _DEAREST = 64, 16, 640
@@ -36,22 +38,28 @@ class _Assignment(NamedTuple):
     flows: Array  # int32 [5, H, W]
 
 
-def traffic(walls: Array, num_agents: Array, turns: bool) -> Array:
-    """int32 [H, W, 5]: costs for so many agents among `walls` [H, W]."""
-    free_so_far = jnp.cumsum(~walls.ravel(), dtype=jnp.int32)
-    num_free = jnp.maximum(free_so_far[-1], 1)
+def traffic(walls: Array, origins: Array, goals: Array, present: Array, turns: bool) -> Array:
+    """int32 [H, W, 5]: costs among `walls` [H, W], for the agents that are `present` [N].
+
+    A trip leads from one of their `origins` [N, 2] to one of their `goals` [N, 2].
+    """
+    present_so_far = jnp.cumsum(present, dtype=jnp.int32)
+    num_agents, num_free = present_so_far[-1], jnp.maximum((~walls).sum(dtype=jnp.int32), 1)
     density = jnp.clip((_ONE * num_agents // num_free - _SPARSE) * 5 // 4, 0, _MOST_DENSITY)
+    batches = min(max(len(goals) // _AGENTS_PER_BATCH, _FEWEST_BATCHES), _MOST_BATCHES)
+    memory = batches // _MEMORY_SHARE
     against = against_lanes(walls)
 
     def one_batch(batch: Array, last: _Assignment) -> _Assignment:
         counters = batch * (_TRIPS + 1) + jnp.arange(_TRIPS + 1, dtype=jnp.int32)
-        cells = jnp.searchsorted(free_so_far, below(jnp.asarray(_SEED), counters, num_free) + 1)
-        ends = poses.pack(*jnp.divmod(cells.astype(jnp.int32), walls.shape[1]))
-        starts = ends[1:] + (counters[1:] % NUM_DIRECTIONS if turns else 0)
-        flows = last.flows - (last.flows >> _MEMORY_BITS)
-        flows = _drive(tolls_of(last.costs, walls), starts, ends[0], flows, turns)
+        ranks = below(jnp.asarray(_SEED), counters, num_agents)
+        agents = jnp.searchsorted(present_so_far, ranks + 1)
+        rows, cols = origins[agents[1:]].T
+        starts = poses.pack(rows, cols, counters[1:] % NUM_DIRECTIONS if turns else 0)
+        flows = last.flows - last.flows // memory
+        flows = _drive(tolls_of(last.costs, walls), starts, goals[agents[0]], flows, turns)
         # Lanes break the symmetry at first, and fade as the loads come to mean something.
-        trust = jnp.minimum(3 * _ONE * batch // _BATCHES, _ONE)
+        trust = jnp.minimum(3 * _ONE * batch // batches, _ONE)
         lane = jnp.where(against, _FREE * density * (_ONE - trust) // _ONE**2, 0)
         extra = _congestion(flows, density, num_free) * trust // _ONE
         return _Assignment(jnp.minimum(_FREE + lane + extra, _DEAREST), flows)
@@ -60,9 +68,10 @@ def traffic(walls: Array, num_agents: Array, turns: bool) -> Array:
         jnp.full((*walls.shape, NUM_ACTIONS), _FREE, jnp.int32),
         jnp.zeros((NUM_ACTIONS, *walls.shape), jnp.int32),
     )
-    costs, flows = lax.fori_loop(jnp.int32(0), jnp.int32(_BATCHES), one_batch, start)
+    needed = jnp.where(density > 0, jnp.int32(batches), 0)
+    costs, flows = lax.fori_loop(jnp.int32(0), needed, one_batch, start)
     # Waiting a step loses as much as the mean move that is made.
-    used = jnp.moveaxis(flows[UP:], 0, -1) // (2 * _TRIP)
+    used = jnp.moveaxis(flows[UP:], 0, -1) // (memory * _TRIP // 16)
     wait = jnp.maximum((used * costs[..., UP:]).sum() // jnp.maximum(used.sum(), 1), _FREE)
     with_wait: Array = costs.at[..., WAIT].set(wait.astype(jnp.int32))
     return with_wait
@@ -89,7 +98,8 @@ class _Trips(NamedTuple):
 
 def _drive(tolls: Array, starts: Array, goal: Array, flows: Array, turns: bool) -> Array:
     """`flows`, with the cheapest routes from `starts` to `goal` added. Ties are drawn at random."""
-    field = cheapest(tolls, jnp.stack([poses.row_of(goal), poses.col_of(goal)]), no_endings(turns))
+    field = cheapest(tolls, goal, no_endings(turns))
+    seed = _SEED + poses.pack(*goal).astype(jnp.uint32)
 
     def one_step(trips: _Trips) -> tuple[_Trips, Array]:
         here = trips.poses
@@ -100,7 +110,7 @@ def _drive(tolls: Array, starts: Array, goal: Array, flows: Array, turns: bool) 
         )
         going = (left > 0) & (left < FAR)
         counters = trips.time * moves.size + jnp.arange(moves.size).reshape(moves.shape)
-        chance = bits(jnp.asarray(_SEED) + goal.astype(jnp.uint32), counters) | 1
+        chance = bits(seed, counters) | 1
         best = jnp.where(totals == left, chance, 0).argmax(axis=0)[None]
         move, pose = (jnp.take_along_axis(table, best, 0)[0] for table in (moves, following))
         places = trips.flows.at[move, poses.row_of(here), poses.col_of(here)]

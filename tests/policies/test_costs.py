@@ -11,6 +11,7 @@ from jaxsim.grid import MOVES
 from jaxsim.policies import Lookahead, Pibt
 from jaxsim.search import _cheapest
 from jaxsim.search._costs import FAR, lanes, tolls_of
+from jaxsim.search._traffic import traffic
 from tests.helpers import key
 from tests.search.reference import drawing
 
@@ -61,9 +62,18 @@ def test_a_narrow_table_gives_the_same_differences(monkeypatch):
 
 def test_lanes_alternate_between_aisles_whatever_the_period_of_the_shelves():
     walls = drawing(*["." * 13, *[".###" * 3 + "."] * 3] * 2, "." * 13)
-    costs = np.asarray(lanes(walls))
+    costs = np.asarray(jax.jit(lanes)(walls))
     assert (costs[2, ::4, 2] < costs[2, ::4, 1]).tolist() == [True, False, True, False]
     assert (costs[::4, 2, 4] < costs[::4, 2, 3]).tolist() == [True, False, True]
+
+
+def test_traffic_makes_roads_dear_where_the_goals_of_a_crowd_are():
+    walls, cells = jnp.zeros((9, 9), bool), jnp.argwhere(jnp.ones((9, 9)))
+    made = jax.jit(lambda present: traffic(walls, cells, cells, present, turns=False)[..., 1:])
+    top, bottom = made(cells[:, 0] < 3), made(cells[:, 0] > 5)
+    assert top[:3].mean() > 1.5 * top[6:].mean()
+    assert bottom[6:].mean() > 1.5 * bottom[:3].mean()
+    assert len(np.unique(made(np.arange(81) < 4))) == 1
 
 
 def test_pibt_keeps_to_each_of_many_costs_under_vmap():
