@@ -10,12 +10,12 @@ from jaxsim import registry
 
 jax.config.update("jax_num_cpu_devices", 4)
 # Compiling is most of the suite's time, and the kernels' results do not depend on LLVM's effort.
-flags = "--xla_backend_optimization_level=0"
+flags = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
 if jax.__version_info__ < (0, 11):
     flags += " --xla_cpu_use_fusion_emitters=false --xla_llvm_disable_expensive_passes=true"
 os.environ.setdefault("XLA_FLAGS", flags)
 # Tracing is the rest. It makes millions of objects that live on, and notes where each was made.
-gc.set_threshold(200_000, 20, 100)
+gc.set_threshold(1_000_000, 100, 100)
 jax.config.update("jax_traceback_in_locations_limit", 0)
 
 settings.register_profile(

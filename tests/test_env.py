@@ -140,13 +140,17 @@ def test_a_subclass_changes_only_the_reward():
     assert [ts.reward.item() for _, ts in history] == [0, 1, 1, 0]
 
 
-def test_importing_touches_no_device_and_no_setting():
+def test_importing_registers_the_tasks_and_touches_no_device_no_setting_and_no_extra():
     code = """
-import sys, jax
+import sys, gymnasium, jax
 settings = dict(jax.config.values)
 import jaxsim
 assert settings.items() <= jax.config.values.items()
-assert not {"jaxsim.envs", "gymnax", "pettingzoo", "typer"} & sys.modules.keys()
+assert "jaxsim/Pathfinding-v0" in gymnasium.registry
+late = {"jaxsim.adapters", "jaxsim.envs", "matplotlib", "optax", "orbax", "scipy.stats", "typer"}
+assert not late & sys.modules.keys()
 jax.config.update("jax_num_cpu_devices", 3)  # an error once a backend has started
+import jaxsim.adapters
+assert not {"gymnax", "pettingzoo", "jaxmarl", "stable_baselines3", "torch"} & sys.modules.keys()
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

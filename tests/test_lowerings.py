@@ -1,4 +1,4 @@
-"""What is lowered for an accelerator, run on the CPU, gives the CPU's results bit for bit."""
+"""What is lowered for an accelerator, run on the CPU, gives the CPU's results."""
 
 import functools
 
@@ -13,7 +13,7 @@ from jaxsim.adapters._view import make_view, step_world
 from jaxsim.search import _fields, _octile, _routes, _wavefront
 from jaxsim.search._graph import build_graph
 from tests.helpers import assert_same, key, pick
-from tests.stored.test_episodes import episodes
+from tests.stored.test_episodes import DIGESTS, digest, episodes
 
 
 def assert_as_on_cpu(platform, function, *args):
@@ -33,7 +33,7 @@ def assert_as_on_cpu(platform, function, *args):
     ],
 )
 def test_episodes(platform, name):
-    assert_as_on_cpu(platform, episodes(name))
+    assert digest(lowered_for(platform, episodes(name))()) == DIGESTS[name]
 
 
 def test_pibt():

@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import pytest
@@ -6,18 +5,6 @@ import pytest
 from jaxsim import adapters
 
 from .worlds import lanes
-
-
-def test_importing_jaxsim_registers_the_tasks_and_loads_no_extra():
-    program = """
-import sys, gymnasium, jaxsim
-assert "jaxsim/Pathfinding-v0" in gymnasium.registry
-assert not {"jaxsim.adapters", "jaxsim.envs"} & set(sys.modules)
-import jaxsim.adapters
-assert not {"gymnax", "pettingzoo", "jaxmarl", "stable_baselines3", "torch"} & set(sys.modules)
-"""
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ from .test_stopping import POLICIES, SUITE
 )
 def test_they_are_released_before_a_job_if_there_are_many(command, monkeypatch, args, jobs):
     """A sweep has two rows here. An evaluation checks its one trial, and then plays it."""
-    for name, text in {"sweep.toml": SWEEP, "suite.toml": SUITE, "keys.py": POLICIES}.items():
+    sweep = SWEEP + 'policies = ["keys:wait"]\n'
+    for name, text in {"sweep.toml": sweep, "suite.toml": SUITE, "keys.py": POLICIES}.items():
         Path(name).write_text(text)
     releases = []
     monkeypatch.setattr(compilations, "_num_programs", itertools.count(step=1000).__next__)

@@ -2,8 +2,6 @@
 
 import csv
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import jax
@@ -185,9 +183,3 @@ def test_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             jaxsim.evaluate(*args, **options)
-
-
-def test_importing_jaxsim_loads_nothing_that_only_experiments_need():
-    late = {"matplotlib", "optax", "orbax", "scipy.stats", "typer"}
-    code = f"import sys, jaxsim; sys.exit(sorted({late} & sys.modules.keys()) or 0)"
-    subprocess.run([sys.executable, "-c", code], check=True)

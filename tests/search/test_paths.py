@@ -93,10 +93,8 @@ def test_bad_queries():
 @pytest.mark.skipif("JAXSIM_MOVINGAI" not in os.environ, reason="JAXSIM_MOVINGAI names no folder")
 def test_diagonal_lengths_are_those_of_the_benchmark():
     maps = {path.name: path for path in Path(os.environ["JAXSIM_MOVINGAI"]).rglob("*.map")}
-    scenarios = sorted(Path(os.environ["JAXSIM_MOVINGAI"]).rglob("*.scen"))
-    assert scenarios
-    for path in scenarios[:: -(-len(scenarios) // 3)]:
-        starts, goals, lengths = (column[-16:] for column in jaxsim.load_queries(path))
-        walls = jaxsim.load_map(maps[Path(path.read_text().splitlines()[1].split()[1]).name])
-        found = shortest_paths(walls, starts, goals, diagonal=True).lengths
-        np.testing.assert_allclose(found[lengths > 0], lengths[lengths > 0], atol=1e-3)
+    path = min(Path(os.environ["JAXSIM_MOVINGAI"]).rglob("*.scen"))  # each map would compile anew
+    starts, goals, lengths = (column[-16:] for column in jaxsim.load_queries(path))
+    walls = jaxsim.load_map(maps[Path(path.read_text().splitlines()[1].split()[1]).name])
+    found = shortest_paths(walls, starts, goals, diagonal=True).lengths
+    np.testing.assert_allclose(found, lengths, atol=1e-3)

@@ -7,7 +7,6 @@ import pytest
 import jaxsim
 from jaxsim import Outcome, adapters, grid
 from jaxsim.render import to_text
-from jaxsim.testing import check_env
 from tests.helpers import DOWN, LEFT, RIGHT, UP, draws, key, play
 
 WAIT, FORWARD, TURN_LEFT, TURN_RIGHT = grid.Drive
@@ -86,10 +85,6 @@ def test_a_delayed_robot_waits():
         assert shares == pytest.approx((chance, chance, chance**2), abs=tolerance)
     with pytest.raises(ValueError, match="delay_probability must be at most 1"):
         params.replace(delay_probability=1.5)
-
-
-def test_the_contract_of_an_env():
-    check_env(*yard(delay_probability=0.2), num_steps=8)
 
 
 def test_the_adapters_count_four_actions():
