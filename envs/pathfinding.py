@@ -14,7 +14,7 @@ from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import GoalSequence, Zones
 
 _ZONES = ("start_cells", "goal_cells")
-_GUIDED = {"guided": 4, "intents": 8}  # the observations with directions, and their channels
+_GUIDED = {"guided": 4, "intents": 12}  # the observations with directions, and their channels
 
 
 class PathfindingParams(Params):
@@ -167,7 +167,7 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
             closer = state.directions.closer(state.positions)
             channels.append(grid.neighbour_windows(closer, state.present, self.view_radius))
             if self.observation == "intents":
-                channels += _intents(closer, state, self.size, self.view_radius)
+                channels += _intents(state.directions, state, self.size, self.view_radius)
         return channels
 
     @property
@@ -223,12 +223,18 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         return 'on_goal="vanish" ends each agent as it arrives' if vanishes else None
 
 
-def _intents(closer: Array, state: State, size: tuple[int, int], radius: int) -> list[Array]:
-    """A window for each of the four moves, of the agents that it would bring `closer` [N]."""
-    marks = jnp.where(state.present, closer, 0).astype(jnp.uint8)
-    plane = grid.occupancy(state.positions, marks, size)
+def _intents(
+    directions: grid.Directions, state: State, size: tuple[int, int], radius: int
+) -> list[Array]:
+    """For each of the four moves, a window of where a shortest way makes it first, then second."""
+    first = jnp.where(state.present, directions.closer(state.positions), 0).astype(jnp.uint8)
+    plane = grid.occupancy(state.positions, first, size)
+    for way, move in enumerate(grid.MOVES[1:5]):
+        goes = first >> way & 1
+        cells = state.positions + goes[:, None] * move
+        plane |= grid.occupancy(cells, goes * directions.closer(cells).astype(jnp.uint8) << 4, size)
     windows = grid.plane_windows(plane, state.positions, state.present, radius)
-    return [windows >> move & 1 for move in range(4)]
+    return [windows >> bit & 1 for bit in range(8)]
 
 
 def _on_goal(state: PathfindingState) -> Array:

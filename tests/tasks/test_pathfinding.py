@@ -184,5 +184,7 @@ def test_intents_show_which_moves_bring_each_visible_agent_closer():
     obs = np.asarray(env.reset(key(), params)[1].obs)
     assert env.observation_space.contains(obs[0])
     # As (move, row, column): agent 0 would go up or left, 1 down, 2 has arrived and 3 is absent.
-    assert np.argwhere(obs[0, 4:]).tolist() == [[0, 1, 1], [1, 0, 1], [2, 1, 1]]
+    assert np.argwhere(obs[0, 4:8]).tolist() == [[0, 1, 1], [1, 0, 1], [2, 1, 1]]
+    # From the next cells, agent 0 would go on up or left, and 1 down.
+    assert np.argwhere(obs[0, 8:]).tolist() == [[0, 1, 0], [1, 1, 1], [2, 0, 1]]
     assert not obs[3].any()
