@@ -68,7 +68,8 @@ class Pibt(struct.PyTreeNode):
     Attributes:
         costs: Integers [H, W, 5] up to 10,000: the cost of waiting on each cell, and of each move
             out of it. A quarter turn costs as much as a wait, and 0 forbids a move. The names
-            "lanes" and "traffic" stand for costs that are made from the map. By default, all are 1.
+            "lanes" and "traffic" stand for costs that are made for each episode. By default, all
+            are 1.
     """
 
     costs: Any = None
@@ -99,13 +100,18 @@ class Pibt(struct.PyTreeNode):
 
 
 def step_by_steps(
-    seed: Array, last: BySteps, crowd: Crowd, state: Any, **options: Array
+    seed: Array,
+    last: BySteps,
+    crowd: Crowd,
+    state: Any,
+    patience: int = _PATIENCE,
+    **options: Array,
 ) -> tuple[BySteps, Array]:
     """The `options` are those of `pibt_step`."""
     width, directions = state.walls.shape[1], last.directions.retarget(state.goals, state.walls)
     roads = restart_where(~last.directions._is_for(state.walls), _roads, state.walls, last.roads)
     arrived = same_cell(state.positions, last.goals)
-    gives_way = arrived | (last.stalled >= _PATIENCE)
+    gives_way = arrived | (last.stalled >= patience)
     priorities = demote(last.priorities, gives_way)
     actions, _, closer = pibt_step(
         seed,
@@ -121,10 +127,8 @@ def step_by_steps(
 
 
 def _step_by_costs(seed: Array, last: _ByCosts, crowd: Crowd, state: Any) -> tuple[_ByCosts, Array]:
-    fields, now = (
-        last.fields.retarget(tolls_of(last.costs, state.walls), state.goals),
-        poses_of(state, last.fields.turns),
-    )
+    fields = last.fields.retarget(tolls_of(last.costs, state.walls), state.goals)
+    now = poses_of(state, fields.turns)
     walls_changed = (fields.tolls != last.fields.tolls).any()
     roads = restart_where(walls_changed, _roads, state.walls, last.roads)
     arrived, distances = same_cell(state.positions, last.fields.goals), fields.distances(now)
@@ -132,14 +136,11 @@ def _step_by_costs(seed: Array, last: _ByCosts, crowd: Crowd, state: Any) -> tup
     is_due = (state.time + jnp.arange(len(now))) % patience == 0
     priorities = demote(last.priorities, arrived | (is_due & (distances >= last.distances)))
     distances = jnp.where(arrived, INT32_MAX, jnp.where(is_due, distances, last.distances))
-    given, promised = (
-        (seed, roads, fields, crowd._replace(priorities=priorities), now),
-        last.promised,
-    )
+    given = seed, roads, fields, crowd._replace(priorities=priorities), now
     if fields.turns:
-        actions, promised = turning_step(*given, promised)
+        actions, promised = turning_step(*given, last.promised)
     else:
-        actions = weighted_step(*given)
+        actions, promised = weighted_step(*given), last.promised
     return _ByCosts(last.costs, fields, roads, priorities, distances, promised), actions
 
 

@@ -22,7 +22,8 @@ from jaxsim.state import TimeStep
 
 _MEAN_TERM = 16  # the mean number of steps for which an agent keeps its place in the priorities
 # From this much frustration on, an agent beside another goes by chance in one step of so many.
-_JAMMED, _MEAN_CALM = 24, 10
+_JAMMED, _MEAN_CALM = 16, 20
+_PATIENCE = 16  # longer than `Pibt`'s, since chance ends the livelocks here
 
 
 class _Traffic(NamedTuple):
@@ -74,7 +75,7 @@ class Shielded(struct.PyTreeNode):
 
     def init(self, key: Array, state: Any, params: Any) -> _Shield:
         priorities = first_priorities(seed_of(key, Stream.SHIELD), len(state.positions))
-        inner = self.policy.init(key, state, params)
+        inner = as_policy(self.policy).init(key, state, params)
         if not hasattr(state, "goals") or turns_in(state, params):
             return _Shield(inner, priorities)
         planner = BySteps.create(state, priorities)
@@ -120,7 +121,7 @@ def _step_in_traffic(
     crowd = Crowd(nodes, goals, state.present, last.planner.priorities, mask)
     restless = (last.frustration >= _JAMMED) & _one_in(_MEAN_CALM, seed + 1, len(nodes))
     planner, actions = step_by_steps(
-        seed, last.planner, crowd, state, restless=restless, liking=liking
+        seed, last.planner, crowd, state, _PATIENCE, restless=restless, liking=liking
     )
     # It falls slowly, since agents that push each other off their goals arrive again and again.
     is_content = (planner.stalled == 0) | (nodes == goals)
