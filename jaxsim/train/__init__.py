@@ -80,7 +80,8 @@ def plot_curves(runs: Mapping[str, FilePath], out: FilePath, metrics: Sequence[s
     Args:
         runs: By label, the folder of a run or of several seeds' runs. They need not be finished.
         out: The picture's file, whose suffix is a format of Matplotlib's, such as `.png`.
-        metrics: The panels, such as `["team_return", "eval/team_return"]`. By default, all.
+        metrics: The panels, such as `["team_return", "eval/team_return", "entropy"]`. By
+            default, all.
 
     Raises:
         ValueError: A folder has no readable `metrics.jsonl`, or no run has one of the `metrics`.

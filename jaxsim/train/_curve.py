@@ -18,6 +18,7 @@ from jaxsim.train._seeds import seed_folders
 Rows = list[dict[str, Any]]
 Curves = dict[str, tuple[list[int], list[float]]]  # by name: agent-steps, and the value at each
 
+_RUNNERS_KEYS = ("update", "agent_steps", "seconds", "episodes", "return")
 _MOST_POINTS = 100
 _QUANTILE = 0.975  # of Student's t, for an interval of 95%
 
@@ -28,12 +29,12 @@ def is_outdated(num_drawn: int, num_rows: int) -> bool:
 
 
 def curves_of(rows: Rows) -> Curves:
-    """Each evaluation, and at some points the means of the episodes that ended since the last."""
+    """Each evaluation, and at some points the means of the episodes and losses since the last."""
     ended = [row for row in rows if row["episodes"]]
-    groups = np.array_split(range(len(ended)), min(len(ended), _MOST_POINTS)) if ended else []
-    points = [(ended[g[-1]], episode_means([ended[index] for index in g])) for g in groups]
+    points = [(part[-1], episode_means(part)) for part in _parts(ended)]
     for row in rows:
         points.append((row, {f"eval/{name}": x for name, x in row.get("eval", {}).items()}))
+    points += [(part[-1], _loss_means(part)) for part in _parts(rows)]
     curves: Curves = {}
     for row, means in points:
         for name, mean in means.items():
@@ -41,6 +42,21 @@ def curves_of(rows: Rows) -> Curves:
             steps.append(row["agent_steps"])
             values.append(mean)
     return curves
+
+
+def _parts(rows: Rows) -> list[Rows]:
+    parts = np.array_split(range(len(rows)), min(len(rows), _MOST_POINTS)) if rows else []
+    return [rows[part[0] : part[-1] + 1] for part in parts]
+
+
+def _loss_means(rows: Rows) -> dict[str, float]:
+    """The algorithm's own scalars. A metric of the same name hides one."""
+    return {
+        name: float(np.mean([row[name] for row in rows]))
+        for name in rows[0]
+        if name not in (*_RUNNERS_KEYS, *rows[0]["metrics"])
+        and all(isinstance(row.get(name), int | float) for row in rows)
+    }
 
 
 def episode_means(rows: Rows) -> dict[str, float]:
@@ -116,7 +132,9 @@ def _read_rows(path: Path) -> Rows:
     rows = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         try:
-            rows += [msgspec.json.decode(line, type=_Row)] if line.strip() else []
+            if line.strip():
+                msgspec.json.decode(line, type=_Row)
+                rows.append(msgspec.json.decode(line))
         except msgspec.DecodeError as error:
             raise FileError(path, number, f"this is no row of metrics: {error}") from None
-    return list(msgspec.to_builtins(rows))
+    return rows

@@ -14,7 +14,7 @@ from tensorboardX.proto.event_pb2 import Event
 import jaxsim
 from jaxsim.formats.checkpoint import open_checkpoint
 from jaxsim.train import _run, _training, load_policy, networks, plot_curves, train
-from jaxsim.train._curve import over_seeds
+from jaxsim.train._curve import curves_of, over_seeds, read_group
 from jaxsim.train._table import table_from
 from jaxsim.train.algorithm import Learner
 from jaxsim.train.ppo import PPO, Settings, Worlds
@@ -158,6 +158,13 @@ def test_curves_have_students_interval_where_all_seeds_have_been():
     steps, mean, radius = over_seeds(curves, "x")
     assert (steps.tolist(), mean.tolist()) == ([10, 30], [2, 4])
     assert radius == pytest.approx([12.706] * 2, abs=1e-3)
+
+
+def test_the_losses_have_curves_too(run):
+    (rows,) = read_group(run)
+    curves = curves_of(rows)
+    assert curves["entropy"] == tuple([row[k] for row in rows] for k in ("agent_steps", "entropy"))
+    assert not {"update", "seconds", "eval"} & set(curves)
 
 
 def test_curves_are_drawn_from_folders(seeds, run, tmp_path):
