@@ -9,7 +9,7 @@ import jaxsim
 from benchmarks.race import Report
 from benchmarks.search import Figures, as_a_command
 
-STEPS = {"I-04": 500, "I-03": 500, "I-05": 1000, "I-08": 2000, "I-10": 1000}
+STEPS = {"I-04": 500, "I-03": 500, "I-05": 1000, "I-08": 2000, "I-10": 1000, "I-01": 1500}
 
 
 def league() -> Report:
