@@ -12,7 +12,7 @@ from jaxsim.search._lookahead.settings import SHUT, Settings
 _MOST_DOUBLINGS = 24
 
 
-def jams(settings: Settings, problem: Problem, memory: Memory) -> Any:
+def _jams(settings: Settings, problem: Problem, memory: Memory) -> Any:
     """float32 [H, W]: the share of recent steps in which an agent stood still near each cell."""
     jam, is_open = memory.flows[WAIT], problem.tolls < SHUT
     counts = np.maximum(is_open.sum(axis=0, dtype=np.float32), 1)
@@ -22,7 +22,7 @@ def jams(settings: Settings, problem: Problem, memory: Memory) -> Any:
 
 
 def weights_of(
-    settings: Settings, problem: Problem, memory: Memory, now: Any, jam: Any, steepness: float
+    settings: Settings, problem: Problem, memory: Memory, now: Any, steepness: float
 ) -> Any:
     """float64 [N]: how much each agent's loss counts.
 
@@ -32,6 +32,7 @@ def weights_of(
     so they keep their order.
     """
     here, goals = ((row_of(each), col_of(each)) for each in (now, problem.goals))
+    jam = _jams(settings, problem, memory)
     order = problem.distances + settings.jam_distance * (jam[goals] - jam[here])
     order = np.where(problem.distances > 0, order, np.inf) if problem.lifelong else 0 * order
     order = np.where(problem.dead_ends[here] & (problem.distances > 0), -np.inf, order)
@@ -45,14 +46,13 @@ def weights_of(
     return weights * 2 ** np.minimum(doublings, _MOST_DOUBLINGS)
 
 
-def detours_of(settings: Settings, memory: Memory, jam: Any) -> Any:
-    """[H, W, 5]: the cost of going against the recent flow, and into a jam."""
-    costs = [0 * jam]
+def oncoming_flows(memory: Memory) -> Any:
+    """float32 [H, W, 5]: the recent net flow against each move, in agents a step."""
+    flows = [0 * memory.flows[WAIT]]
     for move in range(UP, NUM_ACTIONS):
         oncoming = _ahead(memory.flows[UP + opposite(direction_of(move))], move)
-        against = np.maximum(oncoming - memory.flows[move], 0)
-        costs.append(settings.oncoming_cost * against + settings.jam_cost * _ahead(jam, move) ** 2)
-    return np.stack(costs, axis=-1)
+        flows.append(np.maximum(oncoming - memory.flows[move], 0))
+    return np.stack(flows, axis=-1)
 
 
 def remembered(settings: Settings, problem: Problem, memory: Memory, plan: Any) -> Memory:

@@ -54,8 +54,7 @@ class Search:
         horizon = self.horizon or round(horizon)
         rounds = np.clip(settings.attempts // count, settings.least_rounds, settings.most_rounds)
         effort = count * int(self.rounds or rounds)
-        jam = congestion.jams(settings, problem, memory)
-        weights = congestion.weights_of(settings, problem, memory, plan[:, 0], jam, steepness)
+        weights = congestion.weights_of(settings, problem, memory, plan[:, 0], steepness)
         leaders = np.lexsort((-weights, ~problem.movable))[:count]
 
         layers = len(problem.steps)
@@ -70,7 +69,7 @@ class Search:
         memory = congestion.remembered(settings, problem, memory, plan)
         if self.detours and memory.time % settings.renewal == 0:
             is_small = count * layers * (problem.tolls[0] < SHUT).sum() <= settings.most_distances
-            added = is_small * detours * congestion.detours_of(settings, memory, jam)
+            added = is_small * detours * settings.oncoming_cost * congestion.oncoming_flows(memory)
             memory = memory._replace(detours=np.rint(added))
         return plan, memory
 

@@ -1,4 +1,4 @@
-"""Lookahead's settings, which were chosen on generated floors.
+"""Lookahead's settings, which were chosen on generated floors. The suite `ablation` tries them.
 
 Times are in steps, and costs in twelfths of a step. Crowding is the share of the moving agents
 that get no nearer to their goals in a step, as a running mean.
@@ -29,7 +29,6 @@ class Settings(NamedTuple):
     renewal: int = 25  # the costs and distances are made again after so many steps,
     most_distances: int = 2**24  # unless there are more distances than this
     oncoming_cost: int = 20 * STEP  # of a move against a net flow of one agent a step
-    jam_cost: int = 4 * STEP  # of a move into a full jam
 
     # Weights
     jam_distance: int = 100 * STEP  # a full jam at its goal ranks an agent as so much further
