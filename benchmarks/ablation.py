@@ -10,47 +10,51 @@ import jaxsim
 from benchmarks.race import Report
 from jaxsim.policies import Lookahead
 from jaxsim.search._lookahead import host
+from jaxsim.search._lookahead.settings import SETTINGS, WITH_ONE_GOAL
 
 _NEVER = 10**6
-WITHOUT: dict[str, dict[str, Any]] = {
-    "long horizons": {"horizon": (4.0,) * 3},
-    "short horizons": {"horizon": (15.0,) * 3},
-    "steepness": {"steepness": (0.0,) * 3},
-    "oncoming_cost": {"oncoming_cost": 0},
-    "jam_distance": {"jam_distance": 0},
-    "jam_radius": {"jam_radius": 0},
-    "patience": {"patience": _NEVER},
-    "giving_way": {"giving_way": _NEVER},
-    "team_patience": {"team_patience": _NEVER},
-    "dead_end_cost": {"dead_end_cost": 0},
-    "heat": {"heat": 0},
-    "nudges": {"most_nudged": 0},
-    "skipping": {"skipping": 0.0},
-    "chains": {"most_pushed": 1},
-    "member_price": {"member_price": 0},
-    "short_notice": {"short_notice": 0},
-    "fading": {"fading": 0.0},
+# The changes that take a heuristic away, under the floor on which it mattered most in other seeds.
+WITHOUT: dict[str, dict[str, dict[str, Any]]] = {
+    "crowded": {
+        "short horizons": {"horizon": (15.0,) * 3},
+        "steepness": {"steepness": (0.0,) * 3},
+        "oncoming_cost": {"oncoming_cost": 0},
+        "jam_distance": {"jam_distance": 0},
+        "jam_radius": {"jam_radius": 0},
+        "giving_way": {"giving_way": _NEVER},
+        "nudges": {"most_nudged": 0},
+        "skipping": {"skipping": 0.0},
+    },
+    "one goal": {
+        "long horizons": {"horizon": (4.0,) * 3},
+        "patience": {"patience": _NEVER},
+        "team_patience": {"team_patience": _NEVER},
+        "dead_end_cost": {"dead_end_cost": 0},
+        "heat": {"heat": 0},
+        "chains": {"most_pushed": 1},
+        "member_price": {"member_price": 0},
+        "short_notice": {"short_notice": 0},
+        "fading": {"fading": 0.0},
+    },
 }
-# A layout, and the share of its free cells that robots hold.
-FLOORS = ("random", 0.2), ("random", 0.55), ("random", 0.9), ("rooms", 0.5), ("loops", 0.35)
-FLOORS += (("maze", 0.25),)
-_SIDE, _STEPS, _ONE_GOAL_WORLDS = 24, 400, 32
+_SEED = 100
 
 
-def ablation(seed: int = 0) -> Report:
-    """Each floor's throughput over that with all heuristics, and the CSR with one goal each."""
-    lifelong = [_floor(*each, _SIDE, seed) for each in FLOORS]
-    crowds = [_floor("loops", 0.3, 17, seed + world) for world in range(_ONE_GOAL_WORLDS)]
-    figures, whole = {}, None
-    for name, changes in {"nothing": {}, **WITHOUT}.items():
-        settings = {key: vars(host)[key]._replace(**changes) for key in ("SETTINGS", "WITH_ONE_GOAL")}
-        with patch.multiple(host, **settings):
-            throughputs = _played("Fleet-v0", lifelong, _STEPS)["throughput"]
-            solved = _played("Pathfinding-v0", crowds, 96)["success"].mean()
-        whole = throughputs if whole is None else whole
-        for (layout, share), ratio in zip(FLOORS, throughputs / whole, strict=True):
-            figures[f"without {name}: {layout} {share}"] = float(ratio)
-        figures[f"without {name}: CSR"] = float(solved)
+def ablation() -> Report:
+    """Each figure is over that with all heuristics: a throughput, or a sum of costs."""
+    crowded = [_floor("random", 0.75, 32, _SEED)]
+    mazes = [_floor("loops", 0.3, 17, _SEED + world) for world in range(48)]
+    experiments = {
+        "crowded": ("Fleet-v0", crowded, 800, "throughput"),
+        "one goal": ("Pathfinding-v0", mazes, 96, "sum_of_costs"),
+    }
+    figures = {}
+    for floor, (*task, metric) in experiments.items():
+        whole = _played(*task)[metric].mean()
+        for name, changes in WITHOUT[floor].items():
+            lifelong, one_goal = (each._replace(**changes) for each in (SETTINGS, WITH_ONE_GOAL))
+            with patch.multiple(host, SETTINGS=lifelong, WITH_ONE_GOAL=one_goal):
+                figures[f"{metric} without {name}"] = float(_played(*task)[metric].mean() / whole)
     return {}, figures
 
 

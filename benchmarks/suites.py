@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks import crowds, fleets, search, solving, sweeping, tasks
+from benchmarks.ablation import ablation
 from benchmarks.environments import python_of
 from benchmarks.observations import observations
 from benchmarks.pitfalls import pitfalls
@@ -237,7 +238,7 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(pitfalls, tasks.fleet, tasks.foraging, tasks.foraging_agents, tasks.tag, rendering),
         *(tasks.robot_warehouse, tasks.robot_warehouse_agents),
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),
-        crowds.crowds,
+        *(crowds.crowds, ablation),
         *(solving.anytime, solving.solver, solving.puzzles, solving.warehouse, solving.pogema),
     )
 }

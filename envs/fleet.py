@@ -34,6 +34,7 @@ class Fleet(Pathfinding):
     on_goal: str = "next"
 
     choices = {"observation": ("window", "guided", "vector", "none")}
+    _extras = ("headings",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,6 +13,7 @@ from jaxsim.scenarios import spaced_cells
 
 from . import _foraging_observations as seen  # noqa: TID251  # its own parts, and no other task
 from . import _foraging_rules as rules  # noqa: TID251
+from ._unread import warn_of_unread  # noqa: TID251
 
 _HIGHEST_LEVEL = 255 // rules.SIDES  # so that any food's level fits a window's byte
 _EVENTS = ("loaded food", "blocked by food", "blocked by food or a wall")
@@ -124,6 +125,7 @@ class Foraging(Env[ForagingState, ForagingParams]):
             food, starts = stack.landmarks[index][real[index]], stack.starts[index]
             if fault := rules.misplaced(food, starts[stack.used[index]]):
                 raise ValueError(f"in scenario {index}, {fault}")
+        warn_of_unread(self, stack, "landmarks", "levels", "food_levels")
 
     def start(
         self, key: Array, scenario: Scenario, state: State, params: ForagingParams
@@ -209,6 +211,11 @@ class Foraging(Env[ForagingState, ForagingParams]):
         highest = [(*corner, rules.SIDES * self.max_level), (*corner, self.max_level)]
         high = np.repeat(np.array(highest, np.float32), [self.num_food, self.num_agents], axis=0)
         return spaces.Box(np.broadcast_to(seen.MISSING, high.shape).ravel(), high.ravel())
+
+    @property
+    def observation_terms(self) -> tuple[str, ...]:
+        # A vector has a place for each food and each agent, so only their sum shows in its length.
+        return ("num_agents", "num_food") if self.observation in ("vector", "partial") else ()
 
     def global_observation(self, state: ForagingState, params: ForagingParams) -> Array:
         """uint8 [3, H, W]: walls, the levels of agents, the levels of food."""

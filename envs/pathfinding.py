@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Set
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +12,8 @@ from jax.typing import ArrayLike
 
 from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import GoalSequence, Zones
+
+from ._unread import warn_of_unread  # noqa: TID251
 
 _ZONES = ("start_cells", "goal_cells")
 _GUIDED = {"guided": 4, "intents": 12}  # the observations with directions, and their channels
@@ -68,11 +70,17 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         "observation": ("window", "guided", "intents", "vector", "none", "pogema"),
     }
     limits = {"delay_probability": (0, 1)}
+    _extras: ClassVar[tuple[str, ...]] = ()  # those of a scenario that it reads
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.observation in _GUIDED and self.view_radius == 0:
             raise ValueError(f'observation="{self.observation}" needs a view_radius of at least 1')
+
+    def check_scenarios(self, stack: Scenario) -> None:
+        super().check_scenarios(stack)
+        lists = ["goal lists"] * (self.on_goal == "next")
+        warn_of_unread(self, stack, *lists, *self._extras)
 
     def prepare_params(self, params: PathfindingParams, changed: Set[str]) -> PathfindingParams:
         if changed.isdisjoint({*_ZONES, "walls", "scenarios"}):

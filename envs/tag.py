@@ -10,6 +10,8 @@ from jax.typing import ArrayLike
 
 from jaxsim import Env, Params, Scenario, Scene, State, grid
 
+from ._unread import warn_of_unread  # noqa: TID251
+
 _TEAMS = ("runner", "chaser")
 _EVENTS = ("tagged", "tagged a runner")
 
@@ -55,6 +57,7 @@ class Tag(Env[TagState, TagParams]):
                 raise ValueError('extras["teams"] needs 0 (runner) or 1 (chaser) for each agent')
         elif "team" in stack.extras:  # the key of `info`
             raise ValueError('the teams go in extras["teams"], not in extras["team"]')
+        warn_of_unread(self, stack, "teams")
 
     def start(self, key: Array, scenario: Scenario, state: State, params: TagParams) -> TagState:
         if "teams" in scenario.extras:

@@ -10,6 +10,7 @@ import gymnasium
 
 from jaxsim._base.memory import require_memory
 from jaxsim._base.values import OptionError, unknown
+from jaxsim._kernels.compilations import make_room_to_compile
 from jaxsim._presets import read_preset
 from jaxsim.env import Env
 from jaxsim.params import param_defaults
@@ -54,6 +55,10 @@ def registered_ids() -> list[str]:
     return sorted(_tasks)
 
 
+def is_built_in(id: str) -> bool:
+    return _entry_point(_tasks.get(id, "")).startswith("jaxsim.")
+
+
 def task_type(id: str) -> type[Env[Any, Any]]:
     """The class of a `Name-v0`, a preset, or a `module:Name-v0` whose module registers it."""
     id, _ = read_preset(id, _tasks)
@@ -88,6 +93,7 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
         ValueError: The id or an option is unknown, a value is invalid, or a world cannot fit in
             memory.
     """
+    make_room_to_compile()
     task = task_type(id)
     env_names = {field.name for field in dataclasses.fields(task)}
     defaults = param_defaults(task.params_type)

@@ -208,3 +208,15 @@ def test_two_hosts_give_the_result_of_one():
     assert [process.returncode for process in processes] == [0, 0, 0]
     assert "2 hosts" in first
     assert alone.splitlines()[-2:] == first.splitlines()[-2:]
+
+
+def test_a_step_with_auto_reset_has_derivatives():
+    env, params = jaxsim.make("Pathfinding-v0", size=4, num_agents=2, max_steps=1)
+    batch = Batch(env, 2)
+    state, _ = batch.reset(key(), params)
+
+    def paid(step_reward):
+        priced = params.replace(step_reward=step_reward)
+        return batch.step(key(), state, np.zeros((2, 2), int), priced)[1].reward.sum()
+
+    assert jax.jvp(paid, (0.5,), (1.0,)) == (2, 4)

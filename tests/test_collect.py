@@ -8,7 +8,7 @@ import pytest
 import jaxsim
 from jaxsim import Batch, Scenario, collect, rollout
 from jaxsim.policies import Greedy
-from jaxsim.policies._fit import require_observation
+from jaxsim.policies._fit import Training, require_observation
 from tests.helpers import LEFT, RIGHT, assert_same, key, pathfinding
 
 
@@ -67,7 +67,8 @@ def test_given_scenarios_may_precede_episodes_that_start_on_chosen_cells():
 
 
 def test_a_checkpoint_refuses_another_kind_of_observation_of_its_shape():
-    trained = SimpleNamespace(_task="Foraging-v0", observation_options={"observation": "vector"})
+    trained = SimpleNamespace(_training=Training("Foraging-v0", {}, 1, 1))
+    trained.observation_options = {"observation": "vector"}
     require_observation(trained, jaxsim.make("Foraging-8x8-2p-2f-v3")[0])
     with pytest.raises(ValueError, match="made with observation = 'partial'"):
         require_observation(trained, jaxsim.make("Foraging-2s-8x8-2p-2f-v3")[0])

@@ -145,3 +145,19 @@ def test_an_id_may_name_the_module_that_registers_it(tmp_path, monkeypatch):
     assert type(jaxsim.make("gates:Gates-v0")[0]).__name__ == "Tag"
     with pytest.raises(ValueError, match="No module named 'fences'"):
         jaxsim.make("fences:Gates-v0")
+
+
+@pytest.mark.parametrize(
+    ("id", "part", "name"),
+    [
+        ("Pathfinding-v0", {"extras": {"headings": [3]}}, "headings"),
+        ("Pathfinding-v0", {"goals": [[(0, 2), (0, 0)]]}, "goal lists"),
+        ("Fleet-v0", {"extras": {"heading": [3]}}, "heading"),
+        ("Fleet-v0", {"landmarks": [(0, 1)]}, "landmarks"),
+        ("Landmarks-v0", {"goals": [[(0, 2), (0, 0)]]}, "goal lists"),
+    ],
+)
+def test_a_task_warns_of_what_it_ignores_in_a_scenario(id, part, name):
+    posed = jaxsim.Scenario.create(**{"size": 3, "starts": [(0, 0)], "goals": [(0, 2)]} | part)
+    with pytest.warns(UserWarning, match=f"ignores the scenarios' .*{name}"):
+        jaxsim.make(id, scenarios=posed)

@@ -3,7 +3,7 @@ import pytest
 
 import jaxsim
 from jaxsim import Batch, rollout
-from jaxsim._base import memory
+from jaxsim._base import containers, devices, memory
 from jaxsim.adapters import to_gymnasium_vector
 from jaxsim.policies import _groups
 from jaxsim.policies._episodes import Player, play_compiled
@@ -24,11 +24,37 @@ def limit_to(monkeypatch, num_bytes):
     ],
 )
 def test_a_containers_limit_is_found(tmp_path, own, files, limits):
+    assert containers.memory_limits(control_groups(tmp_path, own, files)) == limits
+
+
+def control_groups(root, own, files):
     files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     for name, text in (files | ({"proc/self/cgroup": own} if own else {})).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    assert memory.container_limits(tmp_path) == limits
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{text}\n")
+    return root
+
+
+def old_quota(quota):
+    return {"cpu/cpu.cfs_quota_us": quota, "cpu/cpu.cfs_period_us": 100_000}
+
+
+@pytest.mark.parametrize(
+    ("own", "files", "wish", "cores"),
+    [
+        ("0::/", {"cpu.max": "200000 100000"}, "", 2),
+        ("0::/a/b", {"a/cpu.max": "50000 100000", "a/b/cpu.max": "max 100000"}, "", 1),
+        ("3:cpu,cpuacct:/docker/1f\n2:cpuset:/", old_quota(250_000), "", 3),
+        ("3:cpu,cpuacct:/", old_quota(-1), "", 64),
+        (None, {}, "2", 2),
+    ],
+)
+def test_the_cores_keep_to_a_containers_quota(tmp_path, monkeypatch, own, files, wish, cores):
+    root = control_groups(tmp_path, own, files)
+    monkeypatch.setattr(devices, "_quotas", lambda: containers.core_limits(root))
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setenv("JAX_NUM_CPU_DEVICES", wish)
+    assert devices.num_cores() == cores
 
 
 @pytest.mark.parametrize(

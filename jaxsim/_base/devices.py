@@ -1,10 +1,15 @@
 """Which devices and cores a job is spread over."""
 
+import functools
 import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
+
+from jaxsim._base.containers import core_limits
+
+_quotas = functools.cache(core_limits)
 
 
 def default_device() -> Any:
@@ -25,8 +30,10 @@ def devices_for(count: int) -> list[Any]:
 
 
 def num_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its container's quota and the user's wish."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    wished = int(os.environ.get("JAX_NUM_CPU_DEVICES") or 0)
+    return min(count for count in (cores or 1, wished, *_quotas()) if count > 0)
 
 
 def threads(count: int) -> ThreadPoolExecutor:

@@ -1,14 +1,13 @@
 """How much memory there is, and refusals of what cannot fit in it."""
 
 import functools
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
 import psutil
 
+from jaxsim._base.containers import memory_limits
 from jaxsim._base.devices import default_device
 from jaxsim._base.values import is_traced
 
@@ -29,23 +28,7 @@ def available_memory(devices: Devices = None) -> int:
 
 @functools.cache
 def _host_memory() -> int:
-    return min([int(psutil.virtual_memory().total), *container_limits(Path("/"))])
-
-
-def container_limits(root: Path) -> list[int]:
-    """The limits of this process's Linux control groups and their parents, in version 1 or 2."""
-    own, mount = root / "proc/self/cgroup", root / "sys/fs/cgroup"
-    files = []
-    for line in own.read_text().splitlines() if own.exists() else []:
-        _, controllers, name = line.split(":", 2)
-        group = Path(name.lstrip("/"))
-        for folder in group, *group.parents:
-            if not controllers:
-                files.append(mount / folder / "memory.max")
-            elif "memory" in controllers.split(","):
-                files.append(mount / "memory" / folder / "memory.limit_in_bytes")
-    limits = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
-    return [int(limit) for limit in limits if limit != "max"]
+    return min([int(psutil.virtual_memory().total), *memory_limits()])
 
 
 def require_memory(what: str, num_bytes: int, devices: Devices = None) -> None:

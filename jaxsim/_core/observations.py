@@ -59,6 +59,15 @@ class Observations(Setting, Generic[StateT, ParamsT]):
         windows = self.num_channels, *[2 * self.view_radius + 1] * 2
         return spaces.Box(0, 1, (0,) if self.observation == "none" else windows, np.uint8)
 
+    @property
+    def observation_terms(self) -> tuple[str, ...]:
+        """Hook: the options, other than `observation`, that decide what its numbers mean.
+
+        A checkpoint is refused if it was trained with other values of them, even where the shapes
+        agree. By default there are none.
+        """
+        return ()
+
     def global_observation(self, state: StateT, params: ParamsT) -> Array:
         """Hook: observe the whole world, for a centralized critic.
 

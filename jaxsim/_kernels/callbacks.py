@@ -1,11 +1,19 @@
 """What JAX makes of an exception in a callback to the host."""
 
+import contextlib
 import logging
+from collections.abc import Iterator
 
 
-def silence_callback_log() -> None:
+@contextlib.contextmanager
+def silent_callback_log() -> Iterator[None]:
     """JAX would print the whole traceback before it raises."""
-    logging.getLogger("jax._src.callback").disabled = True
+    logger = logging.getLogger("jax._src.callback")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def callback_failure(error: Exception) -> str | None:

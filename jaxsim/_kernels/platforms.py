@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import jax
 from jax.extend.core import Primitive, jaxpr_as_fun
-from jax.interpreters import batching, mlir
+from jax.interpreters import ad, batching, mlir
 
 T = TypeVar("T")
 
@@ -73,6 +73,11 @@ def _with_more_lanes(leaves: Any, axes: Any, *, cpu: Any, accelerator: _Untraced
     return results, [0] * len(results)
 
 
+def _with_tangents(leaves: Any, tangents: Any, *, cpu: Any, accelerator: _Untraced) -> Any:
+    """The forms are equal, so the one that is traced already serves every platform."""
+    return jax.jvp(jaxpr_as_fun(cpu), list(leaves), list(map(ad.instantiate_zeros, tangents)))
+
+
 def _lower_for_cpu(context: Any, *leaves: Any, cpu: Any, accelerator: _Untraced) -> Any:
     return mlir.lower_fun(jaxpr_as_fun(cpu))(context, *leaves)
 
@@ -89,4 +94,5 @@ vars(_chosen)["is_high"] = lambda *_, **__: False
 _chosen.def_impl(_eagerly)
 _chosen.def_effectful_abstract_eval(lambda *_, cpu, accelerator: (cpu.out_avals, cpu.effects))
 batching.primitive_batchers[_chosen] = _with_more_lanes
+ad.primitive_jvps[_chosen] = _with_tangents
 lower_by_platform(_chosen, _lower_for_cpu, _lower_for_accelerator)

@@ -172,7 +172,8 @@ def make_view(
     require_choice("control", control, CONTROLS)
     params = _played_in(env, params)
     if control == "one":
-        return View(env, control, params, resolve_policy("random" if policy is None else policy))
+        others = resolve_policy("random" if policy is None else policy, env)
+        return View(env, control, params, others)
     if policy is not None:
         raise ValueError(f'policy is for the other agents of control="one", not {control!r}')
     return View(env, control, params, None)

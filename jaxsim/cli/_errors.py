@@ -5,12 +5,15 @@ import contextvars
 import re
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 import jax
 import typer
 from typer.core import TyperCommand
+
+from jaxsim.cli._output import print_warning
 
 _OUT_OF_MEMORY = re.compile(r"RESOURCE_EXHAUSTED|Out of memory")
 _wants_traceback = contextvars.ContextVar("wants_traceback", default=False)
@@ -50,13 +53,29 @@ class Command(TyperCommand):
 def reporting_errors() -> Iterator[None]:
     _wants_traceback.set(False)
     try:
-        yield
+        with _showing_warnings():
+            yield
     except (ValueError, MemoryError, jax.errors.JaxRuntimeError) as error:
         if (message := _message(error)) is None:
             raise
         show_traceback(error)
         print(f"jaxsim: error: {message}", file=sys.stderr)
         sys.exit(2)
+
+
+@contextlib.contextmanager
+def _showing_warnings() -> Iterator[None]:
+    """A user needs no line of source beside a warning about the input."""
+    usual = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *where: Any) -> None:
+        print_warning(message) if category is UserWarning else usual(message, category, *where)
+
+    warnings.showwarning = show  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        warnings.showwarning = usual
 
 
 def show_traceback(error: BaseException) -> None:

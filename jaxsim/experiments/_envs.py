@@ -11,7 +11,7 @@ from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_cells, load_map, load_scenario
 from jaxsim.grid._collisions import EXCLUSIVE_RULES
 from jaxsim.params import param_defaults
-from jaxsim.policies._fit import task_of
+from jaxsim.policies._fit import training_of
 from jaxsim.policy import Policy
 from jaxsim.registry import make, registered_ids, task_type
 
@@ -44,15 +44,15 @@ def build_env(options: dict[str, Any], player: Policy | None) -> tuple[str, Env[
     options, defaults = dict(options), observation_options_of(player)
     id = _imported(options.pop("id", "Pathfinding-v0"))
     options = _with_files_loaded(id, options)
-    _, preset = read_preset(id, registered_ids())
-    defaults = {name: value for name, value in defaults.items() if name not in preset}
+    if read_preset(id, registered_ids())[1]:
+        defaults = {}  # a preset's id names its observation too, so no policy may change that
     try:
         return id, *make(id, **defaults | options)
     except ValueError as error:
         # A task's own checks name no option. They are traced to the table as a whole.
         option = getattr(error, "option", "")
         inherited = option in defaults.keys() - options.keys()
-        needed = "the checkpoint was trained on" if task_of(player) else "the policy needs"
+        needed = "the checkpoint was trained on" if training_of(player) else "the policy needs"
         context = f"{id} cannot show what {needed}: " if inherited else ""
         raise OptionError(f"{context}{error}", option) from None
 

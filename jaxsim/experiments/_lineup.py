@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +13,8 @@ import msgspec
 from jaxsim import train
 from jaxsim._base.values import OptionError
 from jaxsim.formats.config import Config
-from jaxsim.policies._sources import is_list, load_policy, members_of, name_of
+from jaxsim.policies._fit import training_of
+from jaxsim.policies._sources import is_list, is_table, load_policy, members_of, name_of
 from jaxsim.policy import Policy
 
 # In a config: a policy's name, a table with its `name` and options, or a list of those as a group.
@@ -43,6 +45,7 @@ class Lineup:
             with self._locating(f"{self.table}.policies", name):
                 members = members_of(source, self._folder)
                 groups[name] = [(member, self._load(member)) for member in members]
+            _warn_of_unequal_training(name, groups[name])
         return groups
 
     @property
@@ -64,7 +67,7 @@ class Lineup:
         return load_policy(source, read, self._folder, self.shield)
 
     def _named(self) -> dict[str, Any]:
-        if isinstance(sources := self._sources, Mapping):
+        if isinstance(sources := self._sources, Mapping) and not is_table(sources):
             named = {str(name): source for name, source in sources.items()}
         else:
             named = {}
@@ -84,3 +87,12 @@ class Lineup:
             yield
         except OptionError as error:
             raise self.file.error(table, key, str(error)) if self._is_written else error from None
+
+
+def _warn_of_unequal_training(name: str, group: list[tuple[Any, Policy]]) -> None:
+    runs = {name_of(source): run for source, each in group if (run := training_of(each))}
+    if len({run.update for run in runs.values()}) > 1:
+        source, least = min(runs.items(), key=lambda named: named[1].update)
+        most = max(run.update for run in runs.values())
+        cause = f"{source} is at update {least.update} of {least.updates}, and another at {most}"
+        warnings.warn(f"the members of {name} were not trained alike: {cause}", stacklevel=2)

@@ -10,6 +10,7 @@ import jax
 
 from jaxsim._base.devices import default_device
 from jaxsim._base.writing import require_not_input
+from jaxsim._core.arguments import observation_options_of
 from jaxsim.experiments._envs import make_env
 from jaxsim.experiments._league import TASK, play_problem
 from jaxsim.experiments._lineup import Lineup
@@ -17,7 +18,7 @@ from jaxsim.experiments._runner import Row, Trial
 from jaxsim.formats._league.problem import read_problem
 from jaxsim.formats.config import Config, RunTable, load_config
 from jaxsim.policies._episodes import Episodes, OnProgress, episode_batch, play_episodes
-from jaxsim.policies._fit import task_of
+from jaxsim.policies._fit import training_of
 from jaxsim.policies._shielded import Shielded
 from jaxsim.policy import Policy
 from jaxsim.render import Recording
@@ -52,7 +53,8 @@ class Run:
         return cls(config, file, *player, worlds or table.worlds, seed)
 
     def trial(self, options: dict[str, Any], record: Path | None) -> Trial:
-        options = options | {"id": options["id"] or (None if self.config else task_of(self.policy))}
+        if (training := training_of(self.policy)) and not (options["id"] or self.config):
+            options = options | observation_options_of(self.policy) | {"id": training.task}
         id, env, params = make_env(self.file, self.policy, **options)
         enough = min(max(_DEFAULT_AGENTS // env.num_agents, 1), _MOST_DEFAULT_WORLDS)
         batch = episode_batch(env, self.worlds or enough)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxsim._base.interrupts import rescuing, saving, watching_ctrl_c
-from jaxsim._kernels.callbacks import callback_failure, silence_callback_log
+from jaxsim._kernels.callbacks import callback_failure, silent_callback_log
 from jaxsim._kernels.compilations import releasing_compilations
 from jaxsim.experiments._progress import progress_bar
 from jaxsim.policies._episodes import OnProgress
@@ -88,9 +88,9 @@ def _play(trial: Trial, on_progress: OnProgress) -> tuple[Row, bool]:
 @contextlib.contextmanager
 def explaining_faults(name: str) -> Iterator[None]:
     """NumPy code that is traced, or that raises on the host, gives a message of one line."""
-    silence_callback_log()
     try:
-        yield
+        with silent_callback_log():
+            yield
     except (TypeError, jax.errors.JAXIndexError) as error:
         if "tracer" not in str(error).lower():
             raise

@@ -1,5 +1,7 @@
 """The letters of a `.map` file, to which MovingAI and the League give different meanings."""
 
+import warnings
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,11 +11,11 @@ from jaxsim._base.reading import FileError, FilePath, read_lines
 PASSABLE, BLOCKED = ".GSE", "@OTW"
 
 
-def read_letters(path: FilePath, any_letter: bool = False) -> NDArray[np.uint8]:
-    """A map's rows, as ASCII codes [H, W]."""
+def read_letters(path: FilePath, of_league: bool = False) -> NDArray[np.uint8]:
+    """A map's rows, as ASCII codes [H, W]. The League takes any letter, and skips later lines."""
     height, width, rows = _read_header(path, read_lines(path))
-    allowed = set(map(chr, range(ord("!"), ord("~") + 1)) if any_letter else PASSABLE + BLOCKED)
-    known = "" if any_letter else f"; {PASSABLE} are passable and {BLOCKED} are not"
+    allowed = set(map(chr, range(ord("!"), ord("~") + 1)) if of_league else PASSABLE + BLOCKED)
+    known = "" if of_league else f"; {PASSABLE} are passable and {BLOCKED} are not"
     for number, row in rows[:height]:
         if strangers := set(row) - allowed:
             x = min(map(row.index, strangers))
@@ -22,6 +24,10 @@ def read_letters(path: FilePath, any_letter: bool = False) -> NDArray[np.uint8]:
             raise FileError(
                 path, number, f"the row has {len(row)} letters but the width is {width}"
             )
+    if of_league and len(rows) > height:
+        cause = f"the map ends after its {height} rows, so the lines from here on are skipped"
+        warnings.warn(str(FileError(path, rows[height][0], cause)), stacklevel=2)
+        rows = rows[:height]
     if len(rows) != height:
         number = rows[min(height, len(rows) - 1)][0]
         raise FileError(path, number, f"the map has {len(rows)} rows but its height is {height}")

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxsim._base.values import as_count
 from jaxsim._kernels.random import Stream, seed_of
-from jaxsim.policies._guidance import as_option, costs_in
+from jaxsim.policies._guidance import as_option, costs_in, fields_of
 from jaxsim.policies._steering import Steering
 from jaxsim.search._costs.cheapest import Fields
 from jaxsim.search._costs.poses import action_between
@@ -61,12 +61,10 @@ class Lookahead(struct.PyTreeNode):
         world.require_goals("lookahead")
         world.require_following("the lookahead policy")
         costs = in_steps(costs_in(self.costs, world), state.walls)
-        ways: Fields | Planner
-        if world.task.lifelong:
-            tolls = tolls_of(costs, state.walls)
-            ways = Fields.create(tolls, world.goals, world.turns, goes_on=True)
-        else:
-            guide = ByCosts.create(costs, state.walls, world.goals, world.turns)
+        fields = fields_of(self.costs, costs, world, goes_on=world.task.lifelong)
+        ways: Fields | Planner = fields
+        if not world.task.lifelong:
+            guide = ByCosts.create(costs, fields)
             ways = Planner.create(seed_of(key, Stream.POLICY), guide, world.situation)
         window = self.window or int(max(SETTINGS.horizon))
         plan = jnp.repeat(world.poses[:, None], window + 1, axis=1)

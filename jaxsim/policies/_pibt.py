@@ -7,7 +7,7 @@ from jax import Array
 
 from jaxsim._kernels.random import Stream, seed_of
 from jaxsim.grid import Directions
-from jaxsim.policies._guidance import as_option, costs_in
+from jaxsim.policies._guidance import as_option, costs_in, fields_of
 from jaxsim.policies._steering import Steering
 from jaxsim.search._pibt.by_costs import ByCosts
 from jaxsim.search._pibt.by_steps import BySteps
@@ -35,11 +35,12 @@ class Pibt(struct.PyTreeNode):
     def init(self, key: Array, state: Any, params: Any) -> Planner:
         world = Steering.of(state, params)
         world.require_goals("pibt")
-        guide = (
-            BySteps(Directions.create(state.walls, world.goals))
-            if self.costs is None and not world.turns
-            else ByCosts.create(costs_in(self.costs, world), state.walls, world.goals, world.turns)
-        )
+        guide: BySteps | ByCosts
+        if self.costs is None and not world.turns:
+            guide = BySteps(Directions.create(state.walls, world.goals))
+        else:
+            costs = costs_in(self.costs, world)
+            guide = ByCosts.create(costs, fields_of(self.costs, costs, world))
         return Planner.create(seed_of(key, Stream.POLICY), guide, world.situation)
 
     def act(

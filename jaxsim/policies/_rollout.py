@@ -11,6 +11,7 @@ from jax import Array, lax
 from jaxsim._base.memory import call_if_it_fits, require_memory
 from jaxsim._base.values import as_count
 from jaxsim._core.arguments import as_actions, require_params
+from jaxsim._kernels.compilations import make_room_to_compile
 from jaxsim._kernels.keys import split
 from jaxsim._kernels.restart import restart_where, start_all
 from jaxsim._worlds import WorldMapper, step_all
@@ -115,6 +116,7 @@ def play_steps(
     if not isinstance(batch, Batch):
         raise ValueError(f"expected a jaxsim.Batch(env, num_worlds), got {type(batch).__name__}")
     num_steps = as_count("num_steps", num_steps, 0)
+    make_room_to_compile()
     stack = None if scenarios is None else _one_for_each_world(batch, params, scenarios)
     args = key, resolve_policy(policy, batch.env), params, stack, batch, num_steps, keep, record
     return call_if_it_fits(f"{batch.num_worlds:,} worlds", batch.devices, _rollout, *args)

@@ -11,7 +11,10 @@ from jaxsim._kernels.indexing import pick
 from jaxsim._kernels.random import Stream, bits, seed_of
 from jaxsim.grid import Directions, same_cell
 from jaxsim.grid._actions import NUM_ACTIONS, WAIT
-from jaxsim.policies._fit import task_of
+from jaxsim.policies._fit import Training, training_of
+from jaxsim.policies._guidance import moves_allowed_by
+from jaxsim.policies._lookahead import Lookahead
+from jaxsim.policies._pibt import Pibt
 from jaxsim.policies._steering import Steering
 from jaxsim.policy import Policy, as_policy
 from jaxsim.search._distances.graph import cell_neighbours
@@ -63,8 +66,8 @@ class Shielded(struct.PyTreeNode):
         return observation_options_of(self.policy)
 
     @property
-    def _task(self) -> str | None:
-        return task_of(self.policy)
+    def _training(self) -> Training | None:
+        return training_of(self.policy)
 
     def init(self, key: Array, state: Any, params: Any) -> _Shield:
         inner, seed = as_policy(self.policy).init(key, state, params), seed_of(key, Stream.SHIELD)
@@ -87,7 +90,8 @@ class Shielded(struct.PyTreeNode):
         makes = (moves == jnp.arange(NUM_ACTIONS)[:, None, None]) & ts.action_mask.T
         offers = jnp.where(makes, scores, -jnp.inf)
         can_move = ts.active | (jnp.arange(NUM_ACTIONS)[:, None] == WAIT)
-        mask, liking = makes.any(axis=1) & can_move, offers.max(axis=1)
+        mask = makes.any(axis=1) & can_move & moves_allowed_by(_costs_of(self.policy), world)
+        liking = offers.max(axis=1)
         own, chosen = (
             carry.own.step(seed + 1, world.situation, mask, liking)
             if isinstance(carry.own, Planner)
@@ -107,6 +111,13 @@ def _step_with_no_guide(
     around = look_around(cell_neighbours(world.state.walls), lambda agents, _: 0 * agents, crowd)
     scores = scores_by_liking(around, liking)
     return priorities, pibt_step(crowd, around, scores, opening_bids(priorities))
+
+
+def _costs_of(policy: Any) -> Any:
+    """A planner's option `costs`, whose forbidden moves hold for its shield too."""
+    if isinstance(policy, Shielded):
+        return _costs_of(policy.policy)
+    return policy.costs if isinstance(policy, Pibt | Lookahead) else None
 
 
 def _ask(policy: Policy, *args: Any) -> tuple[Any, Array]:

@@ -33,7 +33,7 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "solve": Solver,
 }
 
-ReadCheckpoint = Callable[[Path], Policy]  # the trainer's, which lies in a higher layer
+ReadCheckpoint = Callable[..., Policy]  # the trainer's `load_policy`, which lies in a higher layer
 
 
 def as_built_in_or_policy(source: PolicyLike | str) -> Policy:
@@ -72,6 +72,18 @@ def is_list(source: Any) -> bool:
     return isinstance(source, list | tuple) and not hasattr(source, "act")
 
 
+def is_table(source: Mapping[Any, Any]) -> bool:
+    """Whether a dict is one policy's name with options, and not several policies by their names."""
+    if not isinstance(name := source.get("name"), str):
+        return False
+    has_value = any(isinstance(value, int | float) for value in source.values())
+    return has_value or not source.keys().isdisjoint(_options_of(name) if name in BUILT_IN else ())
+
+
+def _options_of(name: str) -> list[str]:
+    return [key for key in inspect.signature(BUILT_IN[name]).parameters if key[0] != "_"]
+
+
 def members_of(source: Any, folder: Path = Path()) -> list[Any]:
     """The sources in a list, or the `seed-S` runs in a folder. Any other source stands alone."""
     if is_list(source):
@@ -108,11 +120,12 @@ def spelled(option: Any) -> str:
 def _named(name: str, options: dict[str, Any], folder: Path, read: ReadCheckpoint) -> Policy:
     if name in BUILT_IN:
         return _built_in(name, options, folder)
-    if options:
-        cause = f"only a built-in policy takes options such as {next(iter(options))}"
+    is_checkpoint = name and os.path.exists(folder / name)
+    for key in options.keys() - (["deterministic"] if is_checkpoint else []):
+        cause = f"only a built-in policy takes options such as {key}"
         raise OptionError(f"{cause}: {unknown('built-in policy', name, BUILT_IN)}", "policy")
-    if name and os.path.exists(folder / name):
-        return read(folder / name)
+    if is_checkpoint:
+        return read(folder / name, **options)
     if ":" not in name:
         if os.sep in name:
             raise OptionError(f"there is no checkpoint at {folder / name}", "policy")
@@ -122,8 +135,7 @@ def _named(name: str, options: dict[str, Any], folder: Path, read: ReadCheckpoin
 
 
 def _built_in(name: str, options: dict[str, Any], folder: Path) -> Policy:
-    known = [key for key in inspect.signature(BUILT_IN[name]).parameters if key[0] != "_"]
-    for key in options.keys() - known:
+    for key in options.keys() - (known := _options_of(name)):
         raise OptionError(unknown(f"option of {name}", key, [*known, "shield"]), "policy")
     try:
         arrays = {

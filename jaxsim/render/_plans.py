@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from jaxsim.formats.plan import plan_positions
 from jaxsim.grid import Outcome
 from jaxsim.scenarios import Scenario
+from jaxsim.scenarios._classical import require_classical
 from jaxsim.scenarios._scenario import as_walls
 from jaxsim.scene import Scene
 
@@ -69,6 +70,7 @@ def _agents_of(scenario: Scenario, positions: Any) -> tuple[Any, Any]:
     """The positions and goals of the slots that `scenario` uses."""
     if scenario.walls.ndim != 2 or scenario.goals is None:
         raise ValueError("a plan is shown on one scenario, with goals")
+    require_classical(scenario, "the replay of a plan")
     used = np.asarray(scenario.used)
     starts = np.asarray(scenario.starts)[used]
     positions = positions[:, used] if positions.shape[1] == len(used) else positions

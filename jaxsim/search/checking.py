@@ -1,7 +1,6 @@
 """Whether a plan is legal, and what it costs. This shares no code with the solver."""
 
 import dataclasses
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,9 @@ from numpy.typing import NDArray
 
 from jaxsim._base.values import as_integers
 from jaxsim.scenarios import Scenario
+from jaxsim.scenarios._classical import require_classical
+
+_MOST_CELLS, _MOST_MOVES = 2**24, 2**15  # that are checked at once
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,10 +84,12 @@ def check_plan(scenario: Scenario, plan: Any) -> PlanCheck:
         The first fault or, if there is none, the costs.
 
     Raises:
-        ValueError: The plan has another shape, or the scenario is a stack or has no goals.
+        ValueError: The plan has another shape, or the scenario is a stack, has no goals, or
+            has what `solve` refuses.
     """
     if scenario.walls.ndim != 2 or scenario.goals is None:
         raise ValueError("a plan is checked against one scenario, with goals")
+    require_classical(scenario, "check_plan")
     positions = _positions_in_use(plan, np.asarray(scenario.used))
     agents = np.flatnonzero(np.asarray(scenario.used))
     if positions.shape[1:] != (len(agents), 2) or not len(positions):
@@ -95,7 +99,8 @@ def check_plan(scenario: Scenario, plan: Any) -> PlanCheck:
     walls = np.asarray(scenario.walls)[:height, :width]
     starts, goals = np.asarray(scenario.starts)[agents], np.asarray(scenario.goals)[agents]
 
-    for kind, time, culprits in _faults(walls, starts, goals, positions):
+    if fault := _first_fault(walls, starts, goals, positions):
+        kind, time, culprits = fault
         row, col = positions[time, culprits[0]].tolist()
         return PlanCheck(Fault(kind, time, tuple(agents[culprits].tolist()), (row, col)))
     away = (positions[..., 0] != goals[:, 0]) | (positions[..., 1] != goals[:, 1])
@@ -117,32 +122,53 @@ def _positions_in_use(plan: Any, used: NDArray[np.bool_] | None = None) -> NDArr
     return positions
 
 
-def _faults(
+def _first_fault(
     walls: NDArray[np.bool_], starts: Any, goals: Any, positions: Any
-) -> Iterator[tuple[str, int, list[int]]]:
-    """Faults in order of time. Only the first may be asked for: the rest assume it away."""
+) -> tuple[str, int, list[int]] | None:
+    """Its kind, its time and its agents."""
+    if (wrong := (positions[0] != starts).any(axis=1)).any():
+        return "start", 0, [int(wrong.argmax())]
+    length = max(min(_MOST_CELLS // walls.size, _MOST_MOVES // len(starts), len(positions)), 1)
+    occupants = np.zeros(length * walls.size, np.int32)
+    for first in range(0, len(positions), length):
+        times = np.arange(first, min(first + length, len(positions)))
+        if fault := _fault_at(times, walls, positions, occupants):
+            return fault
+    wrong = (positions[-1] != goals).any(axis=1)
+    return ("goal", len(positions) - 1, [int(wrong.argmax())]) if wrong.any() else None
 
-    def each(kind: str, time: int, wrong: Any) -> Iterator[tuple[str, int, list[int]]]:
-        if wrong.any():
-            yield kind, time, [int(wrong.argmax())]
 
-    yield from each("start", 0, (positions[0] != starts).any(axis=1))
-    (height, width), everyone = walls.shape, np.arange(len(starts))
-    occupant = np.full(walls.size, -1)
-    last_rows, last_cols = starts.T
-    for time, (rows, cols) in enumerate(positions.swapaxes(1, 2)):
-        off_map = (rows < 0) | (rows >= height) | (cols < 0) | (cols >= width)
-        yield from each("off_map", time, off_map)
-        cells, last_cells = rows * width + cols, last_rows * width + last_cols
-        yield from each("wall", time, walls.take(cells))
-        yield from each("jump", time, abs(rows - last_rows) + abs(cols - last_cols) > 1)
-        occupant[cells] = everyone
-        if (shared := occupant[cells] != everyone).any():
-            yield "collision", time, np.flatnonzero(cells == cells[shared.argmax()]).tolist()
-        successor = occupant[last_cells]
-        swapped = (successor >= 0) & (successor != everyone) & (last_cells[successor] == cells)
-        if swapped.any():
-            yield "swap", time, [int(swapped.argmax()), int(successor[swapped.argmax()])]
-        occupant[cells] = -1
-        last_rows, last_cols = rows, cols
-    yield from each("goal", len(positions) - 1, (positions[-1] != goals).any(axis=1))
+def _fault_at(
+    times: Any, walls: NDArray[np.bool_], positions: Any, occupants: NDArray[np.int32]
+) -> tuple[str, int, list[int]] | None:
+    """The first fault at the `times` [T]. What is found after it may follow from it.
+
+    `occupants` is scratch space: a map for each time, end to end, with zeros before and after.
+    """
+    (height, width), numbers = walls.shape, np.arange(1, positions.shape[1] + 1, dtype=np.int32)
+    rows, cols = np.moveaxis(positions[times], 2, 0)
+    last_rows, last_cols = np.moveaxis(positions[np.maximum(times - 1, 0)], 2, 0)
+    maps = walls.size * np.arange(len(times))[:, None]
+    cells = maps + np.clip(rows * width + cols, 0, walls.size - 1)
+    last_cells = maps + np.clip(last_rows * width + last_cols, 0, walls.size - 1)
+    occupants[cells] = numbers
+    holders, successors = occupants[cells], occupants[last_cells]
+    occupants[cells] = 0
+    successors_cells = np.take_along_axis(last_cells, successors - 1, axis=1)
+    faults = {
+        "off_map": (rows < 0) | (rows >= height) | (cols < 0) | (cols >= width),
+        "wall": walls.take(cells - maps),
+        "jump": abs(rows - last_rows) + abs(cols - last_cols) > 1,
+        "collision": holders != numbers,
+        "swap": (successors > 0) & (successors != numbers) & (successors_cells == cells),
+    }
+    steps = {kind: wrong.any(axis=1).argmax() for kind, wrong in faults.items() if wrong.any()}
+    if not steps:
+        return None
+    kind, step = min(steps.items(), key=lambda found: found[1])
+    agent = int(faults[kind][step].argmax())
+    agents = {
+        "collision": np.flatnonzero(cells[step] == cells[step, agent]).tolist(),
+        "swap": [agent, int(successors[step, agent]) - 1],
+    }
+    return kind, int(times[step]), agents.get(kind, [agent])

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from jaxsim._base.interrupts import rescuing
 from jaxsim._base.values import as_count, as_scalar
 from jaxsim._kernels.bitsets import WORD_BITS
+from jaxsim._kernels.compilations import make_room_to_compile
+from jaxsim.scenarios._classical import require_classical
 from jaxsim.scenarios._scenario import Scenario, require_distinct_starts
 from jaxsim.scenarios._stacking import as_stack
 from jaxsim.search._distances.graph import bucket, nodes_needed
@@ -64,6 +66,8 @@ class Plan:
 
     def __getitem__(self, index: int) -> "Plan":
         """The plan of one scenario of a stack."""
+        if not np.ndim(self.solved):
+            raise TypeError("only the plan of a stack can be indexed; this is of one scenario")
         names = "solved", "sum_of_costs", "makespan", "lower_bound", "reason"
         own = {name: getattr(self, name)[index].item() for name in names}
         positions = self.positions[index, : max(own["makespan"], 0) + 1]
@@ -103,8 +107,9 @@ def solve(
         The cheapest plan that was found. For a stack, `plan[i]` is that of scenario i.
 
     Raises:
-        ValueError: The scenario has no goals or repeats a start, `initial` is illegal, or the job
-            cannot fit in memory.
+        ValueError: The scenario has no goals or no agents, or repeats a start. It has headings,
+            lists of goals or landmarks other than markers, which a plan would ignore. `initial` is
+            illegal, or the job cannot fit in memory.
     """
     if max_iterations is not None:
         max_iterations = as_count("max_iterations", max_iterations, 1)
@@ -114,10 +119,12 @@ def solve(
         time_limit = _DEFAULT_SECONDS
     seed = int(as_scalar("seed", seed, np.int64, 0))
 
+    make_room_to_compile()
     budget = Budget(math.inf if time_limit is None else time_limit, max_iterations or math.inf)
     stack = jax.device_get(as_stack(scenario))
     if stack.goals is None:
         raise ValueError("solve needs a scenario with goals")
+    require_classical(stack, "solve")
     require_distinct_starts(stack)
     is_single = isinstance(scenario, Scenario) and scenario.walls.ndim == 2
     instances = _instances(stack, budget, seed)
@@ -134,7 +141,7 @@ def solve(
         if on_interrupt is not None:
             on_interrupt(best_plan())
 
-    with rescuing(hand_over):
+    with rescuing(hand_over), jax.disable_jit(False):  # it compiles its programs ahead of time
         work_on(instances, budget, on_gain or (lambda cost: None))
         return best_plan()
 

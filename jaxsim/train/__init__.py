@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsim._base.reading import FilePath
+from jaxsim._base.values import OptionError
 from jaxsim.env import Env
 from jaxsim.params import Params
 from jaxsim.policy import Policy
@@ -50,28 +51,34 @@ def train(
     return policies if table.schedule.seeds else policies[0]
 
 
-def load_policy(path: FilePath, *, network: Any = None) -> Policy:
+def load_policy(
+    path: FilePath, *, network: Any = None, deterministic: bool | None = None
+) -> Policy:
     """Load a trained policy.
 
     Args:
         path: A checkpoint's folder, or a run's folder, which stands for its newest checkpoint.
         network: Your own network, as `train` was given it, since a checkpoint imports no code. A
             checkpoint of a built-in network ignores it.
+        deterministic: Whether agents take their likeliest actions, in place of drawing them. By
+            default, as the algorithm meant it: PPO and imitation draw.
 
     Returns:
-        A policy that samples its actions as in training. It plays on any map and with any number of
-        agents, if the shape of an observation and the number of actions are the same. With
-        `agent_index`, the number of agents must be the same too.
+        A policy that plays on any map and with any number of agents, if its observations mean the
+        same there. With `agent_index`, the number of agents must be the same too.
 
     Raises:
-        ValueError: There is no checkpoint, it is damaged or in a newer format, or it needs a
-            `network`.
+        ValueError: There is no checkpoint, it is damaged or in a newer format, or it needs
+            another `network`.
     """
     require_extra()
     from jaxsim.train._code import network_from
     from jaxsim.train._policy import read_policy
 
-    return read_policy(Path(path), None if network is None else lambda: network_from(network))
+    if not isinstance(deterministic, bool | None):
+        raise OptionError(f"deterministic must be true or false, got {deterministic!r:.60}")
+    own_network = None if network is None else lambda: network_from(network)
+    return read_policy(Path(path), own_network, deterministic)
 
 
 def plot_curves(runs: Mapping[str, FilePath], out: FilePath, metrics: Sequence[str] = ()) -> None:

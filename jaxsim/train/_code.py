@@ -4,6 +4,7 @@ Nothing here is ever called with a name that was read from a checkpoint.
 """
 
 import dataclasses
+import functools
 import hashlib
 import os
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from flax import linen
 from jaxsim._base.modules import resolve
 from jaxsim._base.values import OptionError, unknown
 from jaxsim._core.arguments import observation_options_of
+from jaxsim.policies._fit import Training, training_of
 from jaxsim.policies._solver import Solver
 from jaxsim.policies._sources import load_policy, spelled
 from jaxsim.policy import Policy
@@ -70,6 +72,10 @@ class Expert:
     def observation_options(self) -> dict[str, Any]:
         return observation_options_of(self.policy)
 
+    @property
+    def _training(self) -> Training | None:
+        return training_of(self.policy)
+
     def init(self, *args: Any) -> Any:
         return self.policy.init(*args)
 
@@ -81,7 +87,7 @@ def expert_from(source: Any, folder: Path, network: Any) -> Expert | str:
     if isinstance(source, str) and source == "solve":
         return source
     try:
-        policy = load_policy(source, lambda path: read_checkpoint(path, network=network), folder)
+        policy = load_policy(source, functools.partial(read_checkpoint, network=network), folder)
     except OptionError as error:
         raise OptionError(str(error), "expert") from None
     if isinstance(policy, Solver):

@@ -14,11 +14,12 @@ from jaxsim._base.reading import FileError
 from jaxsim.env import Env
 from jaxsim.params import Params, param_defaults
 from jaxsim.policies._fit import id_of
+from jaxsim.train import _fields
 from jaxsim.train._table import TrainTable
 
 Tables = dict[str, dict[str, Any]]
 
-_FREE = ("updates", "eval_every")
+_FREE = ("updates", "eval_every", "deterministic", _fields.KEY)  # the last has a check of its own
 
 
 class RunConfig(NamedTuple):

@@ -15,9 +15,11 @@ from jax import Array
 from jaxsim._base.reading import FileError
 from jaxsim.formats._seeds import seed_folders
 from jaxsim.formats.checkpoint import Checkpoint, Description, open_checkpoint
+from jaxsim.policies._fit import Training
 from jaxsim.policies._habits import Habit, habit_for
 from jaxsim.state import TimeStep
 from jaxsim.train import networks
+from jaxsim.train._fields import require_same_fields
 from jaxsim.train._inputs import (
     Shapes,
     first_moments,
@@ -32,7 +34,7 @@ from jaxsim.train.algorithm import Count
 BODIES = ("mlp", "conv")
 
 # The options that change what agents see and nothing else.
-_SIGHT_OPTIONS = ("observation", "view_radius")
+_SIGHT = ("observation", "view_radius")
 
 
 class Architecture(networks.NetworkSettings, frozen=True):
@@ -49,21 +51,25 @@ class _Origin:
     num_actions: int
     num_indices: int  # the agents that it tells apart, or 0
     habit: Habit
+    deterministic: bool
     path: Path = dataclasses.field(compare=False)
-    task: str = dataclasses.field(compare=False)
-    sight: dict[str, Any] = dataclasses.field(compare=False)
+    training: Training = dataclasses.field(compare=False)
+
+    @property
+    def sight(self) -> dict[str, Any]:
+        return {name: value for name, value in self.training.options.items() if name in _SIGHT}
 
     def require_fit(self, shapes: Shapes, num_agents: int, num_actions: int) -> None:
         if num_actions != self.num_actions:
-            cause = f"it was trained on {self.task}, with {self.num_actions} actions"
+            cause = f"it was trained on {self.training.task}, with {self.num_actions} actions"
             raise FileError(self.path, None, f"{cause}; this task has {num_actions}")
         if shapes != dict(self.shapes):
             options = ", ".join(f"{name} = {value!r}" for name, value in self.sight.items())
             raise FileError(
                 self.path,
                 None,
-                f"it was trained on {self.task} with {options}, whose observations have shape "
-                f"{_show(dict(self.shapes))}; this task's have shape {_show(shapes)}",
+                f"it was trained on {self.training.task} with {options}, whose observations have "
+                f"shape {_show(dict(self.shapes))}; this task's have shape {_show(shapes)}",
             )
         if self.num_indices not in (0, num_agents):
             cause = f"it was trained with agent_index on {self.num_indices} agents"
@@ -71,19 +77,22 @@ class _Origin:
 
 
 class TrainedPolicy(struct.PyTreeNode):
-    """Draws each agent's action from the actor's distribution over its unmasked actions."""
+    """Draws each agent's action from the actor's distribution over its unmasked actions.
+
+    If it is deterministic, it takes the likeliest.
+    """
 
     _arrays: dict[str, Any]  # as `policy_arrays` gives them
     _actor: networks.Network = struct.field(pytree_node=False)
     _origin: _Origin = struct.field(pytree_node=False)
 
     @property
-    def _task(self) -> str:
-        return self._origin.task
+    def _training(self) -> Training:
+        return self._origin.training
 
     @property
     def observation_options(self) -> dict[str, Any]:
-        return dict(self._origin.sight)
+        return self._origin.sight
 
     def init(self, key: Array, state: Any, params: Any) -> Any:
         return jnp.zeros((len(state.positions), self._actor.memory)) if self._actor.memory else ()
@@ -98,7 +107,7 @@ class TrainedPolicy(struct.PyTreeNode):
             obs = with_agent_index(obs, ts.active.shape)
         x = standardized(networks.features(obs, arrays["scale"]), arrays.get("moments"))
         carry, logits = self._actor.run(arrays["actor"], x, carry, ts.active)
-        noise = jax.random.gumbel(key, logits.shape, logits.dtype)
+        noise = 0 if self._origin.deterministic else jax.random.gumbel(key, logits.shape)
         scores = networks.masked(logits, ts.action_mask) + noise
         return carry, self._origin.habit(scores, state, ts, params)
 
@@ -117,22 +126,28 @@ def policy_arrays(weights: dict[str, Any], scale: Any) -> dict[str, Any]:
 
 
 def policy_of(
-    arrays: dict[str, Any], actor: networks.Network, description: Description, path: Path
+    arrays: dict[str, Any],
+    actor: networks.Network,
+    description: Description,
+    path: Path,
+    deterministic: bool | None = None,
 ) -> TrainedPolicy:
-    options = description.config["env"]
+    options, train = description.config["env"], description.config["train"]
     origin = _Origin(
         shapes=tuple(description.observation.items()),
         num_actions=description.actions,
         num_indices=_num_indices(description),
         habit=habit_for(options),
+        deterministic=bool(train.get("deterministic") if deterministic is None else deterministic),
         path=path,
-        task=options["id"],
-        sight={name: options[name] for name in _SIGHT_OPTIONS if name in options},
+        training=Training(options["id"], options, description.update, train["updates"]),
     )
     return TrainedPolicy(arrays, actor, origin)
 
 
-def read_policy(path: Path, own_network: Callable[[], Any] | None = None) -> TrainedPolicy:
+def read_policy(
+    path: Path, own_network: Callable[[], Any] | None = None, deterministic: bool | None = None
+) -> TrainedPolicy:
     """`own_network` gives the caller's module. It is called only if the checkpoint needs one."""
     checkpoint = open_run(path)
     description, shape = checkpoint.description, architecture_of(checkpoint)
@@ -144,6 +159,7 @@ def read_policy(path: Path, own_network: Callable[[], Any] | None = None) -> Tra
             f"it was trained with the network {shape.network!s:.80}, and a checkpoint imports no "
             "code: name it as network in the config's [train] table, or in load_policy",
         )
+    require_same_fields(checkpoint.path, description.config["train"], body)
     parts = input_parts(description.observation, _num_indices(description))
     actor = networks.actor(shape.hidden, description.actions, parts, body, shape.memory)
 
@@ -153,7 +169,7 @@ def read_policy(path: Path, own_network: Callable[[], Any] | None = None) -> Tra
         return policy_arrays(weights | moments, np.zeros(width, np.float32))
 
     arrays = jax.device_put(checkpoint.read("policy", jax.eval_shape(blank)))
-    return policy_of(arrays, actor, description, checkpoint.path)
+    return policy_of(arrays, actor, description, checkpoint.path, deterministic)
 
 
 def open_run(path: Path) -> Checkpoint:

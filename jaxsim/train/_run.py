@@ -5,6 +5,7 @@ update reads. So a resumed run repeats an unbroken one.
 """
 
 import contextlib
+import dataclasses
 import time
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from jaxsim.policies._episodes import joined_metrics
 from jaxsim.policies._groups import play_in_groups
 from jaxsim.train._config import RunConfig
 from jaxsim.train._curve import draw_curve, is_outdated
+from jaxsim.train._fields import require_same_fields
 from jaxsim.train._folder import claim_folder, write_config
 from jaxsim.train._inputs import observation_shapes
 from jaxsim.train._keys import evaluation_key, preparation_key, training_key
@@ -58,6 +60,8 @@ class Run:
         if checkpoint.checkpoints_in(self.out):
             self.saved = checkpoint.open_checkpoint(self.out)
             self.config.require_same(self.out, self.saved.description.config)
+            train, network = self.saved.description.config["train"], self.algorithm.settings.network
+            require_same_fields(self.saved.path, train, network)
             _require_updates(self.out, self.saved.description, self.schedule.updates)
             self.rows = msgspec.json.Decoder().decode_lines(self.saved.metrics())
             self._num_saved = len(self.rows)
@@ -69,7 +73,11 @@ class Run:
             return
         if self.saved is not None:
             learner, worlds = self.saved.read("training", template)
+            if self.schedule.init is not None:
+                self._keep_scale(self.saved.read("policy", {"scale": algorithm._scale})["scale"])
         else:
+            weights = dict(weights)
+            self._keep_scale(weights.pop("scale", algorithm._scale))
             args = algorithm, training_key(self.schedule.seed, 0), self.params
             what = f"{algorithm.settings.worlds:,} worlds"
             learner, worlds = call_if_it_fits(what, algorithm.devices, _START, *args)
@@ -79,6 +87,11 @@ class Run:
         if self._stored != self.config.tables:
             write_config(self.out, self.config.tables)
         self._last_save = time.perf_counter()
+
+    def _keep_scale(self, scale: Any) -> None:
+        """Weights that were learned on another map must see inputs that are scaled as they were."""
+        if (scale != self.algorithm._scale).any():
+            self.algorithm = dataclasses.replace(self.algorithm, _kept_scale=tuple(scale.tolist()))
 
     def advance(self, save_seconds: float) -> MetricsRow:
         """One update. An extended run follows the learning rates of a run of its new length."""

@@ -11,7 +11,7 @@ import msgspec
 
 from jaxsim._base.values import OptionError, unknown
 from jaxsim.formats.config import Count, Seed
-from jaxsim.train import _code
+from jaxsim.train import _code, _fields
 from jaxsim.train.algorithm import Algorithm
 
 
@@ -39,7 +39,11 @@ class TrainTable:
     def stored(self) -> dict[str, Any]:
         """The keys of one seed's run, with names in place of code."""
         keys = {"algorithm": self.algorithm} | _keys_of(self.settings) | _keys_of(self.schedule)
-        return {key: _code.name_of(value) for key, value in keys.items() if key != "seeds"}
+        named = {key: _code.name_of(value) for key, value in keys.items() if key != "seeds"}
+        # These follow from the code, and are left out where they say nothing.
+        fields, is_greedy = _fields.fields_of(self.settings.network), self.algorithm.deterministic
+        found = {_fields.KEY: fields, "deterministic": is_greedy}
+        return {key: value for key, value in found.items() if value} | named
 
     def defaults(self) -> dict[str, Any]:
         fields = msgspec.structs.fields(self.settings) + msgspec.structs.fields(Schedule)

@@ -9,10 +9,11 @@ from typing import Any
 from gymnasium import spaces
 
 from jaxsim._base.devices import devices_for
-from jaxsim._base.interrupts import watching_ctrl_c
+from jaxsim._base.interrupts import rescuing, saving, watching_ctrl_c
 from jaxsim._base.memory import require_memory
 from jaxsim._base.values import INT32_MAX, OptionError
 from jaxsim._core.arguments import require_params
+from jaxsim._kernels.compilations import make_room_to_compile
 from jaxsim.env import Env
 from jaxsim.formats._seeds import require_only_seeds, seed_folder
 from jaxsim.formats.checkpoint import checkpoints_in
@@ -57,6 +58,7 @@ def run_training(
     Seeds take turns at one compiled update, so each ends exactly as it would have alone.
     """
     require_params(env, params)
+    make_room_to_compile()
     algorithm, runs, params = make_algorithm(env, table), [], _played_in(env, params)
     for seed, folder in run_folders(table, out).items():
         own = table.of_seed(seed)
@@ -87,14 +89,20 @@ def run_training(
 def _take_turns(
     runs: list[Run], save_seconds: float, on_update: Callable[[MetricsRow], object]
 ) -> None:
+    def save_all() -> None:
+        with saving():  # one block, so that the process cannot be ended between two runs
+            for run in runs:
+                if run.is_unsaved:
+                    run.save(is_last=True)
+
     # With something to save, Ctrl-C waits for the update in hand.
-    with watching_ctrl_c(defer=lambda: any(run.is_unsaved for run in runs)) as ctrl_c:
+    with (
+        rescuing(save_all),
+        watching_ctrl_c(defer=lambda: any(run.is_unsaved for run in runs)) as ctrl_c,
+    ):
         while not ctrl_c.pressed and (going := [run for run in runs if not run.is_finished]):
             run = min(going, key=lambda run: len(run.rows))
             on_update({"seed": run.schedule.seed} | run.advance(save_seconds))
-        for run in runs:
-            if run.is_unsaved:
-                run.save(is_last=True)
 
 
 def _require_inputs(env: Env[Any, Any], settings: Any) -> None:

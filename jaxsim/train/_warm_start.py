@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from jaxsim._base.reading import FileError
+from jaxsim.train._fields import require_same_fields
 from jaxsim.train._inputs import observation_shapes
 from jaxsim.train._policy import architecture_of, open_run, policy_arrays
 from jaxsim.train._table import TrainTable
@@ -15,7 +16,7 @@ from jaxsim.train.algorithm import Algorithm, Learner
 def first_weights(
     algorithm: Algorithm, table: TrainTable, template: dict[str, Any]
 ) -> dict[str, Any]:
-    """The actor, which must fit `template`, and every other network that does. By name."""
+    """The actor, which must fit `template`, its "scale", and every other network that fits."""
     if table.schedule.init is None:
         return {}
     saved, ours = open_run(table.folder / table.schedule.init), table.stored()
@@ -28,9 +29,9 @@ def first_weights(
         if there != ours[key]:
             cause = f"a run cannot start from it: its {key} is {there!r:.80}"
             raise FileError(saved.path, None, f"{cause}, and the run's is {ours[key]!r:.80}")
+    require_same_fields(saved.path, description.config["train"], table.settings.network)
 
-    weights: dict[str, Any] = saved.read("policy", policy_arrays(template, None))
-    del weights["scale"]
+    weights: dict[str, Any] = saved.read("policy", policy_arrays(template, algorithm._scale))
     for name in template.keys() - weights.keys():
         # A run of imitation has no critic, and a central one may be for another number of agents.
         with contextlib.suppress(FileError):

@@ -57,13 +57,17 @@ class Algorithm:
         settings_type: A subclass of `networks.NetworkSettings`, whose fields are the algorithm's
             keys of `[train]`. It has at least `worlds`, `rollout_steps`, `epochs`,
             `minibatch_size`, `learning_rate`, `max_grad_norm` and `hidden`.
+        deterministic: Whether the trained policy takes the action with the actor's highest output.
+            Set it if those are values. By default they are logits, from which it draws.
     """
 
     env: Env[Any, Any]
     settings: Any
     devices: tuple[Any, ...]
+    _kept_scale: tuple[float, ...] | None = dataclasses.field(default=None, kw_only=True)
 
     settings_type: ClassVar[type[networks.NetworkSettings]]
+    deterministic: ClassVar[bool] = False
 
     # Hooks
 
@@ -282,6 +286,8 @@ class Algorithm:
 
     @property
     def _scale(self) -> Any:
+        if self._kept_scale is not None:
+            return np.array(self._kept_scale, np.float32)
         scale = networks.feature_scale(self.env.observation_space)
         return np.pad(scale, (self._num_indices, 0), constant_values=1)
 

@@ -19,6 +19,7 @@ from jaxsim.train import networks, pathfinding
 from jaxsim.train.algorithm import Algorithm, Count, Learner, Positive, Share
 
 _LOSS_TERMS = ("cross_entropy", "accuracy")
+_MOST_UNSOLVED = 128  # worlds in a row
 
 
 class Settings(networks.NetworkSettings, frozen=True):
@@ -105,9 +106,16 @@ class Imitation(Algorithm):
             return None
         # On one device, or each would pose all the problems.
         weights = jax.device_put(weights, self.devices[0])
-        start, scenarios = self._problems(key, weights, params)
-        # A count and not a time, so that the plans repeat.
-        plan = solve(scenarios, max_iterations=self.settings.solve_iterations)
+        for attempt in range(-(-_MOST_UNSOLVED // self.settings.worlds)):
+            drawn = jax.random.fold_in(key, attempt) if attempt else key
+            start, scenarios = self._problems(drawn, weights, params)
+            # A count and not a time, so that the plans repeat.
+            plan = solve(scenarios, max_iterations=self.settings.solve_iterations)
+            if plan.solved.any():
+                break
+        else:
+            cause = f"solve found no plan in {_MOST_UNSOLVED} worlds in a row"
+            raise ValueError(f"{cause}, so there is nothing to imitate. In one, {plan.reason[0]}")
         steps = self.settings.rollout_steps
         positions = plan.positions.take(range(steps), axis=1, mode="clip")
         positions[~plan.solved] = -1

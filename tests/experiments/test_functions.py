@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 from pathlib import Path
 
 import jax
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import jaxsim
+from jaxsim.adapters import to_gymnasium
 from jaxsim.experiments._lineup import Lineup
 from jaxsim.policies import Shielded
 from jaxsim.policies._sources import BUILT_IN, members_of
@@ -221,3 +223,35 @@ def test_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             jaxsim.evaluate(*args, **options)
+
+
+def test_one_policy_with_options_is_no_dict_of_policies():
+    task = jaxsim.make("Pathfinding-v0", size=4, num_agents=2)
+    with pytest.raises(ValueError, match="window must be at most 30"):
+        jaxsim.evaluate(task, {"name": "lookahead", "window": 99})
+    with pytest.raises(ValueError, match=r"unknown costs 'costs.csv'.*\.npy"):
+        jaxsim.evaluate(task, {"name": "pibt", "costs": "costs.csv"})
+
+
+def test_an_evaluation_leaves_jaxs_log_as_it_was():
+    jaxsim.evaluate(jaxsim.make("Pathfinding-v0", size=4, num_agents=2), "random", episodes=1)
+    assert not logging.getLogger("jax._src.callback").disabled
+
+
+@pytest.mark.parametrize(
+    ("id", "needed"),
+    [
+        ("Foraging-6x6-2p-1f-v2", {"observation": "partial", "view_radius": 2}),
+        ("rware-tiny-4ag-v2", {"view_radius": 3}),
+    ],
+)
+def test_no_policy_changes_a_preset(id, needed):
+    Path("preset.toml").write_text(f'version = 1\n[env]\nid = "{id}"')
+    with pytest.raises(ValueError, match="needs another observation"):
+        jaxsim.evaluate("preset.toml", jaxsim.host_policy(len, observation_options=needed))
+
+
+def test_the_other_agents_of_an_adapter_get_the_observation_that_they_need():
+    blind = jaxsim.host_policy(len, observation_options={"observation": "none"})
+    with pytest.raises(ValueError, match="needs another observation"):
+        to_gymnasium(*jaxsim.make("Pathfinding-v0"), control="one", policy=blind)

@@ -4,6 +4,11 @@ import os
 import subprocess
 import sys
 
+import jax
+import pytest
+
+import jaxsim
+from jaxsim._kernels import compilations
 from jaxsim._kernels.disk_cache import trim_cache
 
 # In a process of its own, since it changes JAX's settings and empties its caches.
@@ -63,3 +68,16 @@ def test_the_entries_that_were_last_used_stay(tmp_path):
         os.utime(tmp_path / name, (read, written))
     trim_cache(tmp_path, 25)
     assert {path.name for path in tmp_path.iterdir()} == times.keys() - {"old-cache"}
+
+
+@pytest.mark.skipif(not compilations._MAPPINGS.exists(), reason="the limit is Linux's")
+def test_calls_in_a_loop_release_their_programs_before_the_mappings_run_out(monkeypatch):
+    env, params = jaxsim.make("Pathfinding-v0", size=2, num_agents=1, observation="none")
+    released = []
+    monkeypatch.setattr(compilations, "_release", lambda: released.append(True))
+    for limit in (10**6, 0):
+        monkeypatch.setattr(compilations, "_MOST_MAPPINGS", limit)
+        compilations._is_crowded.cache_clear()
+        jaxsim.collect(jax.random.key(0), jaxsim.Batch(env, 1), "random", params, 1)
+        assert len(released) == (limit == 0)
+    compilations._is_crowded.cache_clear()

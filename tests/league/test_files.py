@@ -11,6 +11,7 @@ import pytest
 
 import jaxsim
 from jaxsim.formats._league import problem as problems
+from jaxsim.formats._league.reading import result_on_map
 
 from .problems import write_problem, write_result
 
@@ -177,3 +178,33 @@ def test_the_best_known_results_replay_to_their_scores(number, tmp_path):
 
     state = replayed(jax.random.key(0), result.actions)
     assert (state.goals_reached.sum(), state.collisions.sum()) == (BEST[number], 0)
+
+
+def test_lines_after_a_map_are_skipped_with_a_warning(tmp_path):
+    path = write_problem(tmp_path)
+    with (tmp_path / "tiny.map").open("a") as file:
+        file.write("\n....\nthe end")
+    with pytest.warns(UserWarning, match="line 8: the map ends after its 3 rows"):
+        assert jaxsim.load_league(path).walls.shape == (3, 4)
+
+
+def test_a_fault_on_a_tree_says_so(tmp_path):
+    problem = write_problem(tmp_path, (".T..", ".@..", "...."))
+    assert "is a T" in str(jaxsim.check_league(problem, write_result(tmp_path)).fault)
+
+
+def test_a_summary_is_refused_as_such(tmp_path):
+    (tmp_path / "summary.json").write_text('{"teamSize": 2, "numTaskFinished": 6}')
+    with pytest.raises(ValueError, match="only a summary"):
+        jaxsim.check_league(write_problem(tmp_path), tmp_path / "summary.json")
+
+
+def test_a_result_on_a_map_has_only_the_tasks_that_it_states(tmp_path):
+    def on_map(word):
+        stated = {"tasks": [[0, 0, 2]], "events": [[[0, 0, "assigned"], [0, 2, word]]]}
+        result = write_result(tmp_path, ["F,F,W,W,W,W"], [0], **stated)
+        return result_on_map(write_problem(tmp_path).with_suffix(".map"), result)
+
+    assert on_map("finished").tasks == 1
+    with pytest.raises(ValueError, match="dropped"):
+        on_map("dropped")

@@ -44,10 +44,7 @@ class Clumsy:
 
 
 @pytest.fixture
-def folder(suite, tmp_path):
-    if suite == "movingai":
-        write_suite(tmp_path, suite, {f"tile-{n}": random_rows(n, 64, 64) for n in range(EPISODES)})
-        return tmp_path
+def folder():
     if "JAXSIM_POGEMA" not in os.environ:
         pytest.skip("JAXSIM_POGEMA names no folder")
     return Path(os.environ["JAXSIM_POGEMA"])

@@ -8,11 +8,11 @@ import pytest
 import jaxsim
 from jaxsim import Batch, Outcome, rollout
 from jaxsim.grid import MOVES
-from jaxsim.policies import Lookahead, Pibt
+from jaxsim.policies import Lookahead, Pibt, Shielded
 from jaxsim.search._costs import cheapest
 from jaxsim.search._costs.tolls import FAR, lanes, tolls_of
 from jaxsim.search._costs.traffic import traffic
-from tests.helpers import key
+from tests.helpers import assert_same, key
 from tests.search.reference import drawing
 
 
@@ -53,7 +53,7 @@ def test_a_narrow_table_gives_the_same_differences(monkeypatch):
     tolls = tolls_of(np.full((1, 32, 5), 9000), walls)
 
     def steps():
-        row = cheapest.Fields.create(tolls, jnp.array([[0, 0]]), False).table[0, 0, 0]
+        row = cheapest.Fields.create(tolls, jnp.array([[0, 0]]), False, True).table[0, 0, 0]
         return row.dtype, cheapest.difference(row[1:], row[:-1]).tolist()
 
     monkeypatch.setattr(cheapest, "_MOST_WIDE_BYTES", 0)
@@ -129,3 +129,40 @@ def test_pibt_drives_robots_that_turn_without_a_conflict_or_a_jam():
 def test_bad_options_are_refused(build, cause):
     with pytest.raises(ValueError, match=cause):
         build()
+
+
+def one_way_streets(side, cost):
+    costs = np.full((side, side, 5), cost)
+    costs[0::2, :, 3] = costs[1::2, :, 4] = costs[:, 1::2, 1] = costs[:, 0::2, 2] = 0
+    return costs
+
+
+def test_a_users_costs_never_get_the_narrow_table(monkeypatch):
+    monkeypatch.setattr(cheapest, "_MOST_WIDE_BYTES", 0)
+    options = {"size": 8, "layout": "empty", "num_agents": 3, "on_goal": "vanish"}
+    task = jaxsim.make("Fleet-v0", observation="none", max_steps=48, **options)
+    (row,) = jaxsim.evaluate(task, Pibt(one_way_streets(8, 10_000)), episodes=4)
+    assert row["success"] == 1
+
+
+def test_a_shield_keeps_to_the_moves_that_its_planners_costs_allow():
+    costs, options = one_way_streets(6, 1), {"on_goal": "next", "observation": "none"}
+    env, params = jaxsim.make("Pathfinding-v0", size=6, layout="empty", num_agents=20, **options)
+    policy = Shielded(Pibt(costs))
+    steps = jaxsim.collect(key(), Batch(env, 2), policy, params, 40, lambda s, ts: s.positions)
+    rows, cols = np.moveaxis(steps.kept[:-1], -1, 0)
+    assert costs[rows, cols, steps.actions[1:]].all()
+    assert (steps.outcome == Outcome.MOVED).mean() > 0.3
+
+
+def test_spare_slots_change_neither_the_traffic_nor_the_headings_that_robots_prefer():
+    walls, rng = np.zeros((6, 6), bool), np.random.default_rng(0)
+    goals = rng.integers(6, size=(20, 2)).astype(np.int32)
+
+    def tables(slots):
+        padded, present = np.pad(goals, ((0, slots - 20), (0, 0))), np.arange(slots) < 20
+        costs = jax.jit(traffic, static_argnums=4)(walls, padded, padded, present, True)
+        create = jax.jit(cheapest.Fields.create, static_argnums=(2, 3))
+        return costs, create(tolls_of(costs, walls), padded, True, True, present).endings
+
+    assert_same(tables(20), tables(1100))

@@ -3,11 +3,13 @@
 Each bound lies just beyond today's figure, so that losing a heuristic fails a test.
 """
 
+import numpy as np
 import pytest
 
 import jaxsim
 from benchmarks.check_accelerator import scenario
 from jaxsim.policies import Greedy, Lookahead, Pibt, Shielded
+from tests.helpers import key
 
 
 def played(policy, episodes, id="Pathfinding-v0", **options):
@@ -49,3 +51,30 @@ def test_the_solver_improves_its_first_plan(iterations, cost):
     plan = jaxsim.solve(scenario(32, agents=200), max_iterations=iterations)
     assert plan.history[0][1] <= 6700
     assert plan.sum_of_costs <= cost
+
+
+@pytest.mark.parametrize(
+    ("id", "size", "policy"),
+    [
+        ("Pathfinding-v0", 8, Lookahead(rounds=1)),
+        ("Pathfinding-v0", 8, Pibt("lanes")),
+        ("Pathfinding-v0", (1, 3), Pibt()),
+        ("Pathfinding-v0", (3, 1), Shielded(Greedy())),
+        ("Fleet-v0", (1, 3), Pibt("traffic")),
+        ("Fleet-v0", (3, 1), Lookahead(window=2, rounds=1)),
+    ],
+)
+def test_planners_with_axes_of_length_one(id, size, policy):
+    """These are here because XLA aborted on them only under its default flags."""
+    env, params = jaxsim.make(id, size=size, num_agents=1, layout="empty", observation="none")
+    batch = jaxsim.Batch(env, 1)
+    _, paid = jaxsim.rollout(key(), batch, policy, params, 16, lambda state, ts: ts.reward)
+    assert paid.sum() >= 1
+
+
+@pytest.mark.parametrize("end", [(0, 2), (2, 0), (0, 0)])
+def test_the_solver_improves_plans_with_axes_of_length_one(end):
+    lone = jaxsim.Scenario.create(size=np.add(end, 1), starts=[(0, 0)], goals=[end])
+    dawdling = np.multiply.outer([0, 0, 0, 1, 2], [end]) // 2
+    for initial in (None, dawdling):
+        assert jaxsim.solve(lone, max_iterations=3, initial=initial).sum_of_costs == sum(end)

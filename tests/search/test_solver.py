@@ -4,7 +4,9 @@ import pytest
 
 from jaxsim import Scenario, check_plan, load_plan, make, save_plan, solve, stack_scenarios
 from jaxsim._base.devices import default_device
+from jaxsim.render import Recording
 from jaxsim.search._solver.stages.first_plan import FirstPlan
+from jaxsim.search._solver.stages.measuring import Measuring
 from tests.helpers import play
 from tests.search.reference import drawing, free_cells, least_makespan, least_sum_of_costs
 
@@ -162,3 +164,45 @@ def test_bad_requests():
         solve(scenario(TEE, [(0, 0)] * 2, [(0, 1), (0, 2)]))
     with pytest.raises(ValueError, match="time_limit"):
         solve(crowd(0), time_limit=-1)
+
+
+@pytest.mark.parametrize(
+    ("part", "cause"),
+    [
+        ({"extras": {"headings": [3]}}, "headings"),
+        ({"goals": [[(0, 2), (0, 0)]]}, "lists of goals"),
+        ({"landmarks": [(0, 1)], "landmark_kinds": "solid"}, "solid or terminal landmarks"),
+    ],
+)
+def test_what_a_plan_would_ignore_is_refused(part, cause):
+    posed = Scenario.create(**{"size": (1, 3), "starts": [(0, 0)], "goals": [(0, 2)]} | part)
+    straight = [[(0, 0)], [(0, 1)], [(0, 2)]]
+    for consumer in (solve, check_plan, Recording.from_plan):
+        with pytest.raises(ValueError, match=f"would ignore the scenario's .*{cause}"):
+            consumer(posed) if consumer is solve else consumer(posed, straight)
+
+
+def test_empty_and_unusual_requests():
+    with pytest.raises(ValueError, match="no agent in use"):
+        solve(crowd(0).replace(used=np.zeros(16, bool)))
+    with pytest.raises(ValueError, match="no scenarios"):
+        solve(stack_scenarios([crowd(0)])[:0])
+    with jax.disable_jit():
+        plan = solve(crowd(0), max_iterations=3)
+    assert plan.solved
+    with pytest.raises(TypeError, match="only the plan of a stack"):
+        plan[0]
+
+
+def test_a_large_stack_gets_plans_before_all_its_distances_are_known(monkeypatch):
+    stages = []
+    for stage in (Measuring, FirstPlan):
+
+        def spy(self, turn, advance=stage.advance):
+            stages.append(type(self))
+            return advance(self, turn)
+
+        monkeypatch.setattr(stage, "advance", spy)
+    monkeypatch.setattr("jaxsim.search._solver.stages.turns.num_cores", lambda: 2)
+    assert solve([crowd(0, 4)] * 60, max_iterations=1).solved.all()
+    assert stages.index(FirstPlan) <= 16

@@ -5,6 +5,7 @@ import signal
 import numpy as np
 import pytest
 
+from jaxsim._base.interrupts import rescued
 from jaxsim.formats.checkpoint import checkpoints_in
 from jaxsim.train import train
 from jaxsim.train._curve import is_outdated
@@ -40,3 +41,20 @@ def test_the_curves_of_a_run_read_each_row_a_bounded_number_of_times():
             drawn.append(num_rows)
     assert sum(drawn) < 101 * num_rows
     assert drawn[-1] >= 0.99 * num_rows
+
+
+def test_a_process_that_is_ended_after_ctrl_c_saves_every_seed(tmp_path):
+    def end_as_the_watchdog_does(row):
+        if (row["update"], row["seed"]) == (2, 2):
+            with rescued():
+                raise tiny.Killed
+
+    with pytest.raises(tiny.Killed):
+        train(
+            *tiny.task(),
+            tmp_path,
+            seeds=[0, 1, 2],
+            on_update=end_as_the_watchdog_does,
+            **tiny.TRAIN,
+        )
+    assert len(list(tmp_path.glob("seed-*/checkpoint-000002"))) == 3

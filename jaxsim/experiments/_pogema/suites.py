@@ -25,7 +25,7 @@ class Suite(NamedTuple):
     folder: str
     seeds: int  # on each map
     teams: tuple[int, ...]
-    checksum: int | None  # of the maps behind the published results, where it is known
+    checksum: int  # of the maps behind the published results
     mapf_steps: int = 128
     lifelong_steps: int = LIFELONG_STEPS
 
@@ -34,7 +34,7 @@ SUITES = {
     "random": Suite("01-random", 1, (8, 16, 24, 32, 48, 64), 0xB6CB87B0),
     "mazes": Suite("02-mazes", 1, (8, 16, 24, 32, 48, 64), 0xFF4EB8D0, lifelong_steps=128),
     "warehouse": Suite("03-warehouse", 128, (32, 64, 96, 128, 160, 192), 0x1654746A),
-    "movingai": Suite("04-movingai", 1, (64, 128, 192, 256), None, mapf_steps=256),
+    "movingai": Suite("04-movingai", 1, (64, 128, 192, 256), 0xFB927FB7, mapf_steps=256),
     "puzzles": Suite("05-puzzles", 10, (2, 3, 4), 0x16124AB0),
 }
 
@@ -88,8 +88,8 @@ class Instances:
 
     @property
     def has_other_maps(self) -> bool:
-        """Whether the published results are known to come from other maps than these."""
-        return self.suite.checksum not in (None, checksum(self._maps))
+        """Whether the published results come from other maps than these."""
+        return self.suite.checksum != checksum(self._maps)
 
     @functools.cached_property
     def stack(self) -> Scenario:

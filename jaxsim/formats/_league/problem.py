@@ -1,6 +1,7 @@
 """A problem: a JSON file that names a map, the robots' starts and the tasks."""
 
 import dataclasses
+import functools
 import math
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -25,14 +26,21 @@ _ONLY_2023 = "jaxsim has the League's rules of 2023 only"
 
 @dataclasses.dataclass(frozen=True)
 class LeagueProblem:
-    walls: NDArray[np.bool_]  # [H, W]
+    letters: NDArray[np.uint8]  # [H, W]: the map
     starts: NDArray[np.int32]  # [N, 2]
     tasks: NDArray[np.int32]  # [M, 2]
     files: tuple[Path, ...] = ()  # that it was read from
+    quotas: NDArray[np.int64] | None = None  # [N]: the tasks that each robot has, if they end
+
+    @functools.cached_property
+    def walls(self) -> NDArray[np.bool_]:
+        """[H, W]"""
+        return np.isin(self.letters, _WALLS)
 
     def goals(self, finished: Any) -> NDArray[np.int32]:
         """[..., N, 2]: the goals of robots that have `finished` [..., N] tasks. They take turns."""
         robots = np.arange(len(self.starts), dtype=np.int64)
+        finished = finished if self.quotas is None else np.minimum(finished, self.quotas - 1)
         return self.tasks[(finished * np.int64(len(robots)) + robots) % len(self.tasks)]  # type: ignore[no-any-return]
 
     def scenario(self, max_steps: int) -> Scenario:
@@ -102,15 +110,12 @@ def read_problem(problem: FilePath) -> LeagueProblem:
     for key, file in zip(("mapFile", "agentFile", "taskFile"), files, strict=True):
         if not file.is_file():
             raise FileError(path, None, f"its {key} is {file}, and there is no such file")
-    walls = read_walls(files[0])
+    letters = read_letters(files[0], of_league=True)
+    walls = np.isin(letters, _WALLS)
     starts, lines = _read_cells(files[1], "start", walls, described.team_size)
     if repeat := first_repeat(starts):
         raise FileError(files[1], lines[repeat[1]], f"the start repeats line {lines[repeat[0]]}")
-    return LeagueProblem(walls, starts, _read_cells(files[2], "task", walls)[0], (path, *files))
-
-
-def read_walls(path: FilePath) -> NDArray[np.bool_]:
-    return np.isin(read_letters(path, any_letter=True), _WALLS)
+    return LeagueProblem(letters, starts, _read_cells(files[2], "task", walls)[0], (path, *files))
 
 
 def decode(path: FilePath, text: str, schema: type[_Schema], kind: str) -> _Schema:

@@ -6,7 +6,7 @@ import dataclasses
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from jaxsim._base.limits import MAX_SIDE
 from jaxsim._base.reading import FileError, FilePath, read_text
-from jaxsim.formats._league.problem import LeagueProblem, decode, read_problem, read_walls
+from jaxsim.formats._league.problem import LeagueProblem, decode, read_problem
 from jaxsim.formats._league.result import LETTERS, LeagueResult, score
+from jaxsim.formats._map_letters import read_letters
 from jaxsim.scenarios._scenario import first_repeat, first_unfree
 from jaxsim.search.checking import Fault
 
@@ -26,14 +27,15 @@ _Coordinate = Annotated[int, msgspec.Meta(ge=0, lt=MAX_SIDE)]
 
 class _Run(msgspec.Struct, rename="camel", kw_only=True):
     action_model: str = "MAPF_T"
-    start: list[tuple[_Coordinate, _Coordinate, str]]
-    actual_paths: list[str]
+    start: list[tuple[_Coordinate, _Coordinate, str]] = []
+    actual_paths: list[str] = []
+    team_size: int | None = None
     num_task_finished: int | None = None
 
 
 class _RunWithTasks(_Run, kw_only=True):
-    events: list[list[tuple[int, int, str]]]
-    tasks: list[tuple[int, _Coordinate, _Coordinate]]
+    events: list[list[tuple[int, int, Literal["assigned", "finished"]]]] = []
+    tasks: list[tuple[int, _Coordinate, _Coordinate]] = []
 
 
 def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
@@ -64,17 +66,20 @@ def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
 
 def result_on_map(map_path: FilePath, result: FilePath) -> LeagueResult:
     """Without its problem, a result can be shown with the starts and tasks that it states."""
-    walls, run = read_walls(map_path), decode(result, _read(result), _RunWithTasks, "result")
+    letters = read_letters(map_path, of_league=True)
+    run = decode(result, _read(result), _RunWithTasks, "result")
     actions, cells = _actions(result, run), {task: cell for task, *cell in run.tasks}
     lists = [[task for task, _, what in own if what == "assigned"] for own in run.events]
     if len(lists) != len(run.start) or not all(own and cells.keys() >= set(own) for own in lists):
-        raise FileError(result, None, "its events and tasks do not give every robot's goals")
-    turns = range(max(map(len, lists)))
+        cause = "its events and tasks do not give every robot's goals, so it needs its problem"
+        raise FileError(result, None, cause)
+    quotas = np.array(list(map(len, lists)))
+    turns = range(quotas.max())
     tasks = [cells[own[min(turn, len(own) - 1)]] for turn in turns for own in lists]
     starts = np.array([start[:2] for start in run.start], np.int32)
-    problem = LeagueProblem(walls, starts, np.array(tasks, np.int32))
+    problem = LeagueProblem(letters, starts, np.array(tasks, np.int32), quotas=quotas)
     for name, listed in (("start", problem.starts), ("task", problem.tasks)):
-        if unfree := first_unfree(listed, walls):
+        if unfree := first_unfree(listed, problem.walls):
             cause = f"the {name} at {tuple(listed[unfree[0]].tolist())} {unfree[1]}"
             raise FileError(result, None, f"it is not for {map_path}: {cause}")
     if repeat := first_repeat(starts):
@@ -116,6 +121,9 @@ def _actions(path: FilePath, run: _Run) -> NDArray[np.int8]:
     if run.action_model != "MAPF_T":
         cause = f"its actionModel is {run.action_model!r:.40}, and the League's robots are MAPF_T"
         raise FileError(path, None, cause)
+    if run.team_size is not None and not (run.start or run.actual_paths):
+        cause = "it is only a summary, with no paths to replay, as the League's --outputScreen 3"
+        raise FileError(path, None, f"{cause} writes it. Run the planner with level 1 or 2")
     if not run.start or len(run.actual_paths) != len(run.start):
         cause = f"it has {len(run.start):,} starts and {len(run.actual_paths):,} actualPaths"
         raise FileError(path, None, cause)

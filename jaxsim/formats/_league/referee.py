@@ -1,5 +1,6 @@
 """The League's rules in NumPy. They share no code with Fleet-v0, so each checks the other."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,14 @@ from jaxsim.search.checking import Fault
 # The League numbers the headings clockwise from the east, where every robot starts facing.
 _HEADINGS = np.array([RIGHT, DOWN, LEFT, UP], np.int8)
 _QUARTERS = np.array([0, 0, 3, 1], np.int8)  # clockwise, by action
+
+
+@dataclasses.dataclass(frozen=True)
+class _TreeFault(Fault):
+    note: str = "that is a T, which the League's Start-Kit took for a free cell before v1.1.2"
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}; {self.note}"
 
 
 class TeamState(NamedTuple):
@@ -37,9 +46,10 @@ def replay(problem: LeagueProblem, actions: NDArray[np.int8]) -> Iterator[TeamSt
     for time, asked in enumerate(actions, start=1):
         forward = asked == Drive.FORWARD
         targets = positions + MOVES.take(_HEADINGS[quarters] * forward, axis=0)
-        if not (fault := _first_fault(problem.walls, holders, positions, targets, time)):
+        if not (fault := _first_fault(problem, holders, positions, targets, time)):
             positions, quarters = targets, (quarters + _QUARTERS[asked]) % 4
         scored = (positions[:, 0] == goals[:, 0]) & (positions[:, 1] == goals[:, 1])
+        scored &= True if problem.quotas is None else finished < problem.quotas
         finished += scored
         goals = problem.goals(finished)
         moved = nobody if fault else forward
@@ -47,7 +57,7 @@ def replay(problem: LeagueProblem, actions: NDArray[np.int8]) -> Iterator[TeamSt
 
 
 def _first_fault(
-    walls: NDArray[np.bool_],
+    problem: LeagueProblem,
     holders: NDArray[np.int32],
     positions: NDArray[np.int32],
     targets: NDArray[np.int32],
@@ -57,7 +67,7 @@ def _first_fault(
 
     `holders` [H * W] is scratch space, which holds -1 before and after.
     """
-    (height, width), robots = walls.shape, np.arange(len(positions), dtype=np.int32)
+    (height, width), robots = problem.walls.shape, np.arange(len(positions), dtype=np.int32)
     rows, cols = targets.T
     cells = positions[:, 0] * width + positions[:, 1]
     off_map = (rows < 0) | (rows >= height) | (cols < 0) | (cols >= width)
@@ -73,7 +83,7 @@ def _first_fault(
 
     faults = {
         "off_map": (off_map, None),
-        "wall": (walls.take(wanted), None),
+        "wall": (problem.walls.take(wanted), None),
         "collision": (first_there < robots, first_there),
         "swap": ((ahead >= 0) & (ahead < robots) & (wanted[ahead] == cells), ahead),
     }
@@ -83,4 +93,7 @@ def _first_fault(
     robot, kind = min(found, key=lambda fault: fault[0])
     others = faults[kind][1]
     agents = (robot,) if others is None else (int(others[robot]), robot)
-    return Fault(kind, time, agents, tuple(targets[agents[0]].tolist()))
+    is_tree = kind == "wall" and problem.letters.take(wanted[robot]) == ord("T")
+    return (_TreeFault if is_tree else Fault)(
+        kind, time, agents, tuple(targets[agents[0]].tolist())
+    )

@@ -85,22 +85,23 @@ def no_endings(turns: bool) -> Array:
     return jnp.zeros(NUM_DIRECTIONS if turns else 1, jnp.int32)
 
 
-def _onward_endings(tolls: Array, goals: Array) -> Array:
+def _onward_endings(tolls: Array, goals: Array, counted: Array) -> Array:
     """int32 [4, H, W]: what each heading at a goal loses on the next trip, to one like `goals`."""
 
-    def add(total: Array, goal: Array) -> tuple[Array, None]:
-        field = cheapest(tolls, goal, no_endings(turns=True))
-        return total + field - field.min(axis=0), None
+    def add(total: Array, sample: tuple[Array, Array]) -> tuple[Array, None]:
+        field = cheapest(tolls, sample[0], no_endings(turns=True))
+        return total + sample[1] * (field - field.min(axis=0)), None
 
-    sample = goals[:_SAMPLED_GOALS]
-    return lax.scan(add, jnp.zeros_like(tolls[UP:]), sample)[0] // len(sample)
+    total, _ = lax.scan(add, jnp.zeros_like(tolls[UP:]), (goals, counted))
+    return total // jnp.maximum(counted.sum(dtype=jnp.int32), 1)
 
 
 class Fields(struct.PyTreeNode):
     """Each agent's field.
 
-    A table of more than a GiB keeps each cost in 16 bits, as a remainder. Planners compare only
-    cells near each other, and `difference` is exact while those differ by less than 2^15.
+    A table of more than a GiB may keep each cost in 16 bits, as a remainder. Planners compare only
+    cells near each other, and `difference` is exact while those differ by less than 2^15. That
+    holds if the tolls are mild: all are small, and no move is forbidden.
     """
 
     tolls: Array  # int32 [5, H, W]
@@ -109,15 +110,17 @@ class Fields(struct.PyTreeNode):
     table: Array  # int32 or uint16 [N, K, H, W]
 
     @classmethod
-    def create(cls, tolls: Array, goals: Array, turns: bool, goes_on: bool = False) -> "Fields":
-        """A robot that `goes_on` to further goals prefers to arrive facing toward them."""
+    def create(
+        cls, tolls: Array, goals: Array, turns: bool, is_mild: bool, going_on: Array | None = None
+    ) -> "Fields":
+        """Robots that are `going_on` [N] to further goals prefer to arrive facing toward them."""
         shape = len(no_endings(turns)), *tolls[WAIT].shape
         entries = len(goals) * math.prod(shape)
-        dtype = jnp.dtype(jnp.int32 if 4 * entries <= _MOST_WIDE_BYTES else jnp.uint16)
+        dtype = jnp.dtype(jnp.uint16 if is_mild and 4 * entries > _MOST_WIDE_BYTES else jnp.int32)
         require_memory(f"the distances of {len(goals):,} agents", entries * dtype.itemsize)
-        endings = (
-            _onward_endings(tolls, goals) if turns and goes_on else jnp.zeros(shape, jnp.int32)
-        )
+        endings = jnp.zeros(shape, jnp.int32)
+        if turns and going_on is not None:
+            endings = _onward_endings(tolls, goals[:_SAMPLED_GOALS], going_on[:_SAMPLED_GOALS])
         search, working = functools.partial(_entries, dtype), WORKING_BYTES * tolls[WAIT].size
         return cls(tolls, endings, goals, map_in_groups(search, (tolls, endings), goals, working))
 

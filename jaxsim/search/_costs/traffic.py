@@ -53,7 +53,7 @@ def traffic(walls: Array, origins: Array, goals: Array, present: Array, turns: b
     present_so_far = jnp.cumsum(present, dtype=jnp.int32)
     num_agents, num_free = present_so_far[-1], jnp.maximum((~walls).sum(dtype=jnp.int32), 1)
     density = jnp.clip((_ONE * num_agents // num_free - _SPARSE) * 5 // 4, 0, _MOST_DENSITY)
-    batches = min(max(len(goals) // _AGENTS_PER_BATCH, _FEWEST_BATCHES), _MOST_BATCHES)
+    batches = jnp.clip(num_agents // _AGENTS_PER_BATCH, _FEWEST_BATCHES, _MOST_BATCHES)
     memory = batches // _MEMORY_SHARE
     against = against_lanes(walls)
 
@@ -75,7 +75,7 @@ def traffic(walls: Array, origins: Array, goals: Array, present: Array, turns: b
         jnp.full((*walls.shape, NUM_ACTIONS), _FREE, jnp.int32),
         jnp.zeros((NUM_ACTIONS, *walls.shape), jnp.int32),
     )
-    needed = jnp.where(density > 0, jnp.int32(batches), 0)
+    needed = jnp.where(density > 0, batches, 0)
     costs, flows = lax.fori_loop(jnp.int32(0), needed, one_batch, start)
     # Waiting a step loses as much as the mean move that is made.
     used = jnp.moveaxis(flows[UP:], 0, -1) // (memory * _TRIP // 16)

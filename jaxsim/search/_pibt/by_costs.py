@@ -29,9 +29,8 @@ class ByCosts(NamedTuple):
     promised: Array  # int32 [N]: the move that a robot is turning or waiting for, or else `WAIT`
 
     @classmethod
-    def create(cls, costs: Array, walls: Array, goals: Array, turns: bool) -> "ByCosts":
-        fields = Fields.create(tolls_of(costs, walls), goals, turns)
-        return cls(costs, fields, jnp.full(len(goals), WAIT, jnp.int32))
+    def create(cls, costs: Array, fields: Fields) -> "ByCosts":
+        return cls(costs, fields, jnp.full(len(fields.goals), WAIT, jnp.int32))
 
     def retarget(self, walls: Array, goals: Array) -> tuple["ByCosts", Array]:
         """The guide to `goals` [N, 2] among `walls` [H, W], and whether the walls have changed."""

@@ -1,6 +1,7 @@
 """Sharing the workers and the time among the scenarios of a stack."""
 
 import collections
+import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,15 +13,18 @@ from jaxsim.search._solver.stages.first_plan import FirstPlan
 from jaxsim.search._solver.stages.instance import Instance, Stage, Turn
 from jaxsim.search._solver.stages.measuring import Measuring
 
+_Going = list[tuple[Instance, Stage]]
+
 _SECONDS_PER_TURN = 0.04
+_ADMITTED = 8  # scenarios at a time, for each worker
 _LEAST_TURNS = 8  # that each scenario should still get
 _UNTIMED_WORKERS = 2
 # One keeps the device busy while the other does its host work. Each may take an eighth of the
 # device's memory, and more of them would only queue for the device.
 _ACCELERATOR_WORKERS = 2
 _MEMORY_SHARE = 4
-# The seconds that it takes to check a plan, for each time step and for each agent in it.
-_CHECK_STEP, _CHECK_AGENT = 60e-6, 40e-9
+# The seconds that it takes to check a plan, and for each agent in each of its time steps.
+_CHECK_PLAN, _CHECK_AGENT = 5e-4, 60e-9
 
 
 def work_on(instances: list[Instance], budget: Budget, on_gain: Callable[[int], None]) -> None:
@@ -31,21 +35,21 @@ def work_on(instances: list[Instance], budget: Budget, on_gain: Callable[[int], 
     # The directions are held until the first plan, by no more instances at once than fit.
     most_tables = max(available_memory() // _MEMORY_SHARE // table_bytes, 1)
     waiting = collections.deque(each for each in instances if not each.is_finished)
-    going: list[tuple[Instance, Stage]] = []
+    going: _Going = []
     workers, told = num_cores() if runs_on_cpu() else _ACCELERATOR_WORKERS, 0
     # XLA and NumPy release Python's lock, so threads are enough.
     with threads(workers) as pool:
+        take_turns = functools.partial(_take_turns, budget, pool, workers)
         try:
             while (going or waiting) and budget.seconds_left() > 0:
                 room = most_tables - sum(isinstance(stage, FirstPlan) for _, stage in going)
-                admitted = [waiting.popleft() for _ in range(min(room, len(waiting)))]
-                going += [(each, Measuring(each)) for each in admitted]
-                stages = _take_turns([stage for _, stage in going], budget, pool, workers)
-                going = [
-                    (each, stage)
-                    for (each, _), stage in zip(going, stages, strict=True)
-                    if stage is not None and not each.is_finished
-                ]
+                if count := min(room, len(waiting), _ADMITTED * workers):
+                    # A few at a time get their distances and a try at a plan. If all were measured
+                    # first, a large stack could use up its time without one plan.
+                    admitted = [waiting.popleft() for _ in range(count)]
+                    going += take_turns(take_turns([(new, Measuring(new)) for new in admitted]))
+                else:
+                    going = take_turns(going)
                 plans = [each.best for each in instances if each.best is not None]
                 budget.reserved = sum(map(_seconds_to_check, plans))
                 if (total := sum(int(plan.costs.sum()) for plan in plans)) != told:
@@ -55,13 +59,13 @@ def work_on(instances: list[Instance], budget: Budget, on_gain: Callable[[int], 
 
 
 def _seconds_to_check(plan: Paths) -> float:
-    return _CHECK_STEP * len(plan.cells) + _CHECK_AGENT * plan.cells.size
+    return _CHECK_PLAN + _CHECK_AGENT * plan.cells.size
 
 
-def _take_turns(
-    stages: list[Stage], budget: Budget, pool: ThreadPoolExecutor, workers: int
-) -> list[Stage | None]:
-    """With few stages, each has all workers in its turn. With many, each has one."""
+def _take_turns(budget: Budget, pool: ThreadPoolExecutor, workers: int, going: _Going) -> _Going:
+    """Those that go on. With few stages, each has all workers in its turn, and with many, one."""
+    if not (stages := [stage for _, stage in going]):
+        return []
     for stage in stages:
         stage.compile()
     is_crowded = len(stages) >= workers
@@ -72,4 +76,5 @@ def _take_turns(
     def advance(stage: Stage) -> Stage | None:
         return stage.advance(turn) if budget.seconds_left() > 0 else None
 
-    return list((pool.map if is_crowded else map)(advance, stages))
+    following = zip(going, list((pool.map if is_crowded else map)(advance, stages)), strict=True)
+    return [(each, stage) for (each, _), stage in following if stage and not each.is_finished]
