@@ -250,15 +250,15 @@ class RobotWarehouse(Env[RobotWarehouseState, RobotWarehouseParams]):
         return {"deliveries": state.total(state.deliveries)} | super().metrics(state)
 
     def scene(self, state: RobotWarehouseState) -> Scene:
-        # Every cell is an item, so that a recording stores their places once.
-        held = rules.Stock(state.shelves, state.loads).plane(state.positions)
+        # Every cell is an item, so that a recording stores their places once. A carried shelf
+        # is no item but its robot's colour, which moves with the robot and covers no goal.
         goals = jnp.asarray(self._floor.goal_plane)
-        kinds = [held == rules.REQUESTED, held == rules.SHELF, goals]
+        kinds = [state.shelves == rules.REQUESTED, state.shelves == rules.SHELF, goals]
         shared = super().scene(state)
         return shared.replace(
             headings=state.headings,
             teams=state.loads.astype(jnp.int32),
-            team_names=("empty", "with a shelf", "with a requested shelf"),
+            team_names=("empty robot", "robot with a shelf", "robot with a requested shelf"),
             items=jnp.indices(self.size).reshape(2, -1).T,
             item_kinds=jnp.select(kinds, [0, 1, 2], -1).ravel(),
             item_names=("requested shelf", "shelf", "goal"),

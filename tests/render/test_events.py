@@ -90,6 +90,21 @@ def test_tag_names_both_sides():
     assert events(recording) == {(1, 0): "tagged a runner", (1, 1): "tagged"}
 
 
+def test_a_carried_shelf_is_its_robots_colour_and_covers_no_goal():
+    recording = played(
+        "RobotWarehouse-v0",
+        [[4], [1]],  # lift the shelf, and drive down onto the goal
+        {"floor": ["xxx", ".g."]},
+        size=(2, 3),
+        starts=[(0, 1)],
+        extras={"headings": [2], "requests": [1]},
+    )
+    assert events(recording) == {(1, 0): "lifted a shelf", (2, 0): "delivered a shelf"}
+    _, lifted, delivered = recording
+    assert lifted.team_names[lifted.teams[0]] == "robot with a requested shelf"
+    assert (lifted.item_kinds[1], delivered.item_names[delivered.item_kinds[4]]) == (-1, "goal")
+
+
 def test_landmarks_names_the_kind_that_was_hit():
     recording = played(
         "Landmarks-v0",
