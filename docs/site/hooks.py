@@ -1,5 +1,6 @@
 """MkDocs hooks that let the same pages serve both in the repository and on the site."""
 
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 DOCS, README = ROOT / "docs", ROOT / "README.md"
 LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+")
 
+WORKER_SHIM = "search/worker_from_files.js"
+
 
 @event_priority(100)  # before mkdocstrings, which drops a search path that does not exist
 def on_config(config):
@@ -22,6 +25,7 @@ def on_config(config):
     shutil.copytree(ROOT / "jaxsim", package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "envs.py").unlink()
     shutil.copytree(ROOT / "envs", package / "envs")
+    config.extra["polyfills"] = [WORKER_SHIM]  # the theme loads these before its own script
 
 
 def on_files(files, config):
@@ -47,6 +51,18 @@ def on_page_markdown(markdown, page, config, files):
 
     # GitHub needs a pipe in a table's code span escaped, but MkDocs would print the backslash.
     return LINK.sub(moved, markdown).replace(r"`\|", "`|")
+
+
+@event_priority(-100)  # after the search plugin has written its index
+def on_post_build(config):
+    """A page on the disk can read other files only as scripts, so the search gets those."""
+    site = Path(config.site_dir)
+    index = (site / "search/search_index.json").read_text("utf-8")
+    (site / "search/search_index.js").write_text(f"var __index = {index}", "utf-8")
+    (worker,) = site.glob("assets/javascripts/workers/search.*.min.js")
+    source = json.dumps(worker.read_text("utf-8"))
+    shim = (DOCS / "site/worker_from_files.js").read_text("utf-8")
+    (site / WORKER_SHIM).write_text(f"{{\nconst source = {source};\n{shim}}}\n", "utf-8")
 
 
 def _targets(page):

@@ -13,7 +13,8 @@ validation:
   unrecognized_links: warn
   anchors: warn
 
-# Pages open from the disk. The search needs a server, as its offline plugin loads a remote script.
+# Pages open from the disk. hooks.py makes the search work there, as the theme's offline plugin
+# would load a remote script.
 use_directory_urls: false
 theme:
   name: material

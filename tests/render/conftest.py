@@ -7,6 +7,8 @@ import pytest
 
 from .tabs import wait_for_step
 
+LOCAL = "file:", "blob:"
+
 
 @pytest.fixture(scope="package")
 def browser():
@@ -28,7 +30,7 @@ def tab(browser, request):
     tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
     tab.on("pageerror", lambda error: faults.append(error))
     tab.on("dialog", lambda dialog: faults.append(dialog.message))
-    tab.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
+    tab.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
     yield tab
     tab.close()
     assert faults == []

@@ -8,6 +8,8 @@ from PIL import Image
 
 from .scenes import WALL
 
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
+
 
 def wait_for_step(tab, step):
     tab.locator("#clock", has_text=f"Step {step} of").wait_for()
@@ -46,10 +48,14 @@ def extent(pixels, colour):
     return (cols.min() + cols.max()) / 2, (rows.min() + rows.max()) / 2, np.ptp(cols) + 1
 
 
-def click_cell(tab, row, col):
-    """Finds the cell from the one wall, on (1, 2)."""
+def point_of(tab, row, col):
+    """Finds a cell on the board from the one wall, on (1, 2)."""
     x, y, side = extent(board(tab), WALL)
-    tab.click("#board", position={"x": x + (col - 2) * side, "y": y + (row - 1) * side})
+    return {"x": x + (col - 2) * side, "y": y + (row - 1) * side}
+
+
+def click_cell(tab, row, col):
+    tab.click("#board", position=point_of(tab, row, col))
     drawn(tab)
 
 
@@ -63,6 +69,11 @@ def terms(tab, id):
     """A list of terms and their values, as a dict."""
     texts = tab.locator(f"#{id} > *").all_inner_texts()
     return dict(zip(texts[::2], texts[1::2], strict=True))
+
+
+def icon(tab, words):
+    """The pixels of an entry's icon in the legend."""
+    return board(tab, f"#legend li:text-is('{words}') canvas")
 
 
 def legend(tab):
