@@ -21,7 +21,7 @@ class Scene(struct.PyTreeNode):
         labels: Numbers [N] to write on the agents. NaN writes nothing.
         teams: Integers [N] from 0 to 127, which pick a colour and one of `team_names`. Without
             teams, the agents take the colours in turn.
-        team_names: The name of each team.
+        team_names: The name of each team, or of whatever else the agents' colours tell apart.
         items: The cells of things other than agents, such as food, as integers [K, 2].
         item_kinds: Integers [K] up to 127, which pick a shape (diamond, square, cross, triangle)
             and one of `item_names`. -1 hides the item.
@@ -30,7 +30,7 @@ class Scene(struct.PyTreeNode):
         events: What happened to each agent in the last step, as integers [N] up to 127 that pick
             one of `event_names`, or -1 for nothing. An agent may have one as it leaves the grid.
         event_names: The words for each event, such as "tagged" or "blocked by food". The replay
-            page says them in place of the outcome, and counts them.
+            page says and counts them. Words that begin with "blocked" name the cause of a block.
         label_name: What the agents' `labels` mean, such as "level".
         item_label_name: What the `item_labels` mean.
         time: The state's time, an int32 scalar. A world that is done repeats its last scene, whose

@@ -25,7 +25,7 @@ def pathfinding() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         episode.export(page := Path(folder, "page.html"))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab = browser.new_page(viewport={"width": 1000, "height": 600})
+        tab = browser.new_page(viewport={"width": 1000, "height": 680})
         tab.goto(page.as_uri())
         tab.wait_for_selector("#clock:not(:empty)")
         tab.fill("#scrub", "6")
@@ -42,8 +42,8 @@ def fleet() -> None:
 
 def heat_map() -> None:
     options = {"layout": "rooms", "size": 33, "num_agents": 24, "on_goal": "next"}
-    episode = play("Pathfinding-v0", "greedy", max_steps=60, **options)
-    episode.export(HERE / "heat-map.png", heat_map=True, cell_size=10)
+    episode = play("Pathfinding-v0", "greedy", max_steps=100, **options)
+    episode.export(HERE / "heat-map.png", heat_map=True, rates=True, cell_size=10)
 
 
 def landmarks() -> None:

@@ -22,8 +22,15 @@ def command(
     league: Annotated[Path | None, Option(help="The problem of a League result.")] = None,
     step: Annotated[int | None, Option(help="The PNG's step; -1 is the last. [default: 0]")] = None,
     heat_map: Annotated[
-        bool, Option("--heat-map", help="Make the PNG a map of traffic and blocked moves.")
+        bool, Option("--heat-map", help="Make the PNG a map of traffic and of jams.")
     ] = False,
+    rates: Annotated[
+        bool, Option("--rates", help="Make the PNG a chart of each event's rate over time.")
+    ] = False,
+    steps: Annotated[
+        tuple[int, int] | None,
+        Option(metavar="FIRST LAST", help="The steps of --heat-map and --rates. [default: all]"),
+    ] = None,
     cell_size: Annotated[int | None, Option(help="A cell's side, in pixels.")] = None,
     fps: Annotated[float | None, Option(help="Steps per second. [default: 10]")] = None,
     title: Annotated[str | None, Option(help="The heading of the page.")] = None,
@@ -38,7 +45,9 @@ def command(
         recording = _load_recording(source) if map is None else _load_plan(source, map, scen)
     if title is not None:
         recording.title = title
-    recording.export(out, step=step, heat_map=heat_map, cell_size=cell_size, fps=fps)
+    recording.export(
+        out, step=step, heat_map=heat_map, rates=rates, steps=steps, cell_size=cell_size, fps=fps
+    )
 
 
 def _load_recording(source: Path) -> Recording:

@@ -1,62 +1,86 @@
-"""Where the agents went and where they were stopped, over a whole recording."""
-
-import itertools
+"""Where the agents went and where they got nowhere, over a range of steps."""
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
-from jaxsim.formats.recording import Arrays
 from jaxsim.render import _style as style
-from jaxsim.render._frames import each_frame, flat_cells, is_blocked, is_repeat
+from jaxsim.render._activity import STUCK_STEPS, Activity
+from jaxsim.render._sheets import (
+    HEADING_HEIGHT,
+    LARGE,
+    MARGIN,
+    Sheet,
+    counted,
+    round_numbers,
+    steps_in_words,
+)
 from jaxsim.render._tiles import rgb
 
-_MARGIN, _HEADING, _KEY_HEIGHT, _KEY_WIDTH = 16, 32, 48, 280  # pixels
+_AXIS_WIDTH, _AXIS_HEIGHT, _TICK_GAP, _KEY_HEIGHT, _KEY_WIDTH = 32, 18, 48, 48, 330  # pixels
+# For each kind of activity: its heading, what is counted, and its colours.
+_PANELS = {
+    "moved": ("Traffic", "move", style.TRAFFIC_RAMP),
+    "blocked": ("Blocked", "move", style.BLOCKED_RAMP),
+    "still": ("Standing still", "step", style.STILL_RAMP),
+    "stuck": ("Stuck", "step", style.STILL_RAMP),
+}
 
 
-def count_moves(arrays: Arrays) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """[H, W] each: the moves into each cell, and the blocked moves of agents that ended on it."""
-    height, width = arrays["walls"].shape[1:]
-    traffic, blocked = np.zeros((2, height, width), np.int64)
-    for step, (before, after) in enumerate(itertools.pairwise(each_frame(arrays)), start=1):
-        cells = flat_cells(after["positions"], width)
-        moved = cells != flat_cells(before["positions"], width)
-        stopped = is_blocked(after["outcome"]) & (not is_repeat(arrays, step))
-        for counts, who in ((traffic, moved), (blocked, stopped)):
-            np.add.at(counts.reshape(-1), cells[who & before["present"]], 1)
-    return traffic, blocked
-
-
-def heat_map(arrays: Arrays, side: int) -> Image.Image:
-    walls, (traffic, blocked) = arrays["walls"][0], count_moves(arrays)
+def heat_map(activity: Activity, walls: NDArray[np.bool_], side: int) -> Image.Image:
+    """Two rows of two maps. `walls` is [H, W]."""
     height, width = (side * cells for cells in walls.shape)
-    pitch = max(width, _KEY_WIDTH) + _MARGIN
-    top = _MARGIN + _HEADING
-    key_top = top + height + _MARGIN
-    sheet = Image.new("RGB", (_MARGIN + 2 * pitch, key_top + _KEY_HEIGHT), style.WHITE)
-    pen, large, small = ImageDraw.Draw(sheet), *map(ImageFont.load_default, (18, 13))
-    panels = (
-        (f"Traffic: {traffic.sum():,} moves", traffic, style.TRAFFIC_RAMP),
-        (f"Blocked: {blocked.sum():,} moves", blocked, style.BLOCKED_RAMP),
-    )
-    for index, (heading, counts, ramp) in enumerate(panels):
-        left, most = _MARGIN + index * pitch, max(int(counts.max()), 1)
-        ground = np.array([rgb(style.FLOOR), rgb(style.WALL)], np.uint8)
-        colours = ground[walls.astype(np.uint8)]
-        # A few cells take most of the traffic. The square root keeps the others visible.
-        colours[counts > 0] = _shades(ramp, np.sqrt(counts[counts > 0] / most))
-        panel = Image.fromarray(colours).resize((width, height), Image.Resampling.NEAREST)
-        pen.text((left, _MARGIN), heading, style.INK, large)
-        sheet.paste(panel, (left, top))
-        pen.rectangle((left - 1, top - 1, left + width, top + height), outline=style.WALL)
-        key = _shades(ramp, np.tile(np.linspace(0, 1, _KEY_WIDTH), (10, 1)))
-        sheet.paste(Image.fromarray(key), (left, key_top))
-        ticks = [(0, "0", "la"), (most, f"{most:,} in a cell", "ra")]
-        ticks += [(most // 4, f"{most // 4:,}", "ma")] if most >= 4 else []
-        for count, text, anchor in ticks:
-            place = left + _KEY_WIDTH * (count / most) ** 0.5, key_top + 14
-            pen.text(place, text, style.INK, small, anchor)
-    return sheet
+    across = _AXIS_WIDTH + max(width, _KEY_WIDTH) + MARGIN
+    down = HEADING_HEIGHT + _AXIS_HEIGHT + height + MARGIN + _KEY_HEIGHT
+    sheet = Sheet(MARGIN + 2 * across, MARGIN + HEADING_HEIGHT + 2 * down)
+    first_left = MARGIN + _AXIS_WIDTH
+    stuck = f"Stuck is {STUCK_STEPS} steps or more on one cell."
+    caption = f"By row and column, in {steps_in_words(activity.steps)}. {stuck}"
+    sheet.write(first_left, MARGIN, caption)
+    for index, (kind, (heading, noun, ramp)) in enumerate(_PANELS.items()):
+        counts = activity.by_cell[kind]
+        left, top = first_left + index % 2 * across, MARGIN + HEADING_HEIGHT + index // 2 * down
+        sheet.write(left, top, f"{heading}: {counted(counts.sum(), noun)}", LARGE)
+        top += HEADING_HEIGHT + _AXIS_HEIGHT
+        _draw_map(sheet, left, top, _colours(counts, walls, ramp), side)
+        if counts.any():
+            _draw_key(sheet, left, top + height + MARGIN // 2, counts, ramp)
+    return sheet.image
+
+
+def _colours(
+    counts: NDArray[np.int64], walls: NDArray[np.bool_], ramp: tuple[str, ...]
+) -> NDArray[np.uint8]:
+    """[H, W, 3], from [H, W] each."""
+    colours = np.array([rgb(style.FLOOR), rgb(style.WALL)], np.uint8)[walls.astype(np.uint8)]
+    # A few cells take most of the traffic. The square root keeps the others visible.
+    colours[counts > 0] = _shades(ramp, np.sqrt(counts[counts > 0] / counts.max()))
+    return colours
+
+
+def _draw_map(sheet: Sheet, left: int, top: int, colours: NDArray[np.uint8], side: int) -> None:
+    rows, cols, _ = colours.shape
+    height, width = rows * side, cols * side
+    cells = Image.fromarray(colours).resize((width, height), Image.Resampling.NEAREST)
+    sheet.image.paste(cells, (left, top))
+    sheet.pen.rectangle((left - 1, top - 1, left + width, top + height), outline=style.WALL)
+    for row in round_numbers(0, rows - 1, height // _TICK_GAP):
+        sheet.write(left - 5, top + (row + 0.5) * side, str(row), anchor="rm")
+    for col in round_numbers(0, cols - 1, width // _TICK_GAP):
+        sheet.write(left + (col + 0.5) * side, top - 3, str(col), anchor="md")
+
+
+def _draw_key(
+    sheet: Sheet, left: int, top: int, counts: NDArray[np.int64], ramp: tuple[str, ...]
+) -> None:
+    shades = _shades(ramp, np.tile(np.linspace(0, 1, _KEY_WIDTH), (10, 1)))
+    sheet.image.paste(Image.fromarray(shades), (left, top))
+    most, (row, col) = int(counts.max()), np.unravel_index(counts.argmax(), counts.shape)
+    ticks = [(0, "la"), (most, "ra")] + [(most // 4, "ma")] * (most >= 4)
+    for count, anchor in ticks:
+        x = left + _KEY_WIDTH * (count / most) ** 0.5
+        sheet.write(x, top + 13, f"{count:,}", anchor=anchor)
+    sheet.write(left + _KEY_WIDTH, top + 29, f"the most is on row {row}, col {col}", anchor="ra")
 
 
 def _shades(ramp: tuple[str, ...], shares: NDArray[np.float64]) -> NDArray[np.uint8]:

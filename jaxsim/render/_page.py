@@ -8,19 +8,28 @@ from importlib import resources
 
 from jaxsim.formats.recording import Arrays, Caption, encode
 from jaxsim.render import _style
+from jaxsim.render._activity import STUCK_STEPS
 
 MAX_PAGE_BYTES = 2**28  # of the arrays, which the browser unpacks whole
 # They are joined into one module, in this order.
 _SCRIPTS = (
     "recording.js",
     "events.js",
+    "activity.js",
+    "survey.js",
+    "history.js",
     "sprites.js",
     "board.js",
     "highlight.js",
     "elements.js",
     "legend.js",
+    "heat.js",
+    "rates.js",
+    "finder.js",
     "panel.js",
     "player.js",
+    "pointer.js",
+    "keys.js",
     "controls.js",
 )
 
@@ -36,7 +45,7 @@ def page(caption: Caption, arrays: Arrays, fps: float) -> str:
     return string.Template(_source("index.html")).substitute(
         title=html.escape(caption.title or "jaxsim replay"),
         css=_source("page.css"),
-        settings=json.dumps({"style": style, "fps": fps}),
+        settings=json.dumps({"style": style, "fps": fps, "stuckSteps": STUCK_STEPS}),
         recording=base64.b64encode(b"".join(stream)).decode(),
         script="\n".join(map(_source, _SCRIPTS)),
     )
@@ -46,7 +55,7 @@ def inline_frame(document: str) -> str:
     """For a notebook, whose own styles, scripts and keys must stay apart from the page's."""
     return (
         f'<iframe title="jaxsim replay" sandbox="allow-scripts" srcdoc="{html.escape(document)}" '
-        'style="width: 100%; height: 600px; border: 0"></iframe>'
+        'style="width: 100%; height: 680px; border: 0"></iframe>'
     )
 
 

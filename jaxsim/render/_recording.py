@@ -19,7 +19,7 @@ from jaxsim.params import Params
 from jaxsim.policies._episodes import episode_batch, play_episodes
 from jaxsim.policy import PolicyLike
 from jaxsim.render import _frames
-from jaxsim.render._export import FPS, export, require_recording_path
+from jaxsim.render._export import FPS, Options, export, require_recording_path
 from jaxsim.render._league import league_recording
 from jaxsim.render._page import inline_frame, page
 from jaxsim.render._plans import plan_scenes
@@ -118,6 +118,8 @@ class Recording:
         *,
         step: int | None = None,
         heat_map: bool = False,
+        rates: bool = False,
+        steps: tuple[int, int] | None = None,
         cell_size: int | None = None,
         fps: float | None = None,
     ) -> None:
@@ -126,14 +128,20 @@ class Recording:
         Args:
             path: The file. Its suffix, `.html`, `.gif` or `.png`, picks the kind.
             step: The step that a `.png` shows. The default is 0, and -1 is the last.
-            heat_map: Whether a `.png` shows the traffic and blocked moves of all steps instead.
+            heat_map: Whether a `.png` shows instead where agents moved, were blocked, stood still
+                and were stuck.
+            rates: Whether a `.png` shows instead the rate of each event over time. With
+                `heat_map`, it shows both.
+            steps: The first and the last step that `heat_map` and `rates` count, where -1 is the
+                recording's last. By default, they count all.
             cell_size: A cell's side in pixels in a `.gif` or a `.png`, as in `to_rgb`.
             fps: Steps per second in a `.gif` or a page, from 0.1 to 50. By default, 10.
 
         Raises:
             ValueError: The suffix is unknown, or an option does not apply to it.
         """
-        export(self._caption, self._arrays, path, step, heat_map, cell_size, fps)
+        options = Options(step, heat_map, rates, steps, cell_size, fps)
+        export(self._caption, self._arrays, path, options)
 
     @property
     def title(self) -> str:

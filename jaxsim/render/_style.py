@@ -22,8 +22,12 @@ HEADINGS = {1: ("up", 0), 2: ("down", 2), 3: ("left", 3), 4: ("right", 1)}
 # From few to many. Each gets steadily darker, so it reads without colour too.
 TRAFFIC_RAMP = ("#e9f6d9", "#8fd1c0", "#2f9bc1", "#23519f", "#0b1c4f")
 BLOCKED_RAMP = ("#fff2b8", "#fdbe57", "#ee7024", "#b02c12", "#4d0d12")
-# On the page, heat lies under the agents, so it has a hue that none of them has.
-PAGE_HEAT_RAMP = ("#f8f3ff", "#e3d0ff", "#b98aff", "#7a26ee", "#26005e")
+# No agent has this hue, so the page uses it for all heat, which lies under them.
+STILL_RAMP = ("#f8f3ff", "#e3d0ff", "#b98aff", "#7a26ee", "#26005e")
+
+# Of the bars of rates and the marks along the slider. A stuck agent's cell has that colour too.
+KIND_COLOURS = {"event": "#009e73", "blocked": "#d55e00", "still": "#b98aff", "stuck": "#5a14b8"}
+MOST_BARS = 100  # in a row of rates
 
 # Below these sides, in pixels, a cell is one plain colour, or has no label or grid line.
 LEAST_FOR_SHAPES, LEAST_FOR_DETAIL = 8, 12

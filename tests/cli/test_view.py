@@ -37,12 +37,15 @@ def test_a_recording_becomes_each_kind_of_file(command):
     for flags in (
         "a.png --step -1",
         "b.PNG --heat-map",
+        "c.png --heat-map --rates --steps 2 -1",
         "a.gif --cell-size 8",
         "a.html --title=<i>",
     ):
         assert command("view", "story.rec", "--out", *flags.split()) == (0, "", "")
     assert np.array_equal(Image.open("a.png"), to_rgb(story()[-1]))
     assert Image.open("b.PNG").width > 2 * Image.open("a.png").width
+    Recording(story()).export("d.png", heat_map=True, rates=True, steps=(2, 4))
+    assert np.array_equal(Image.open("c.png"), Image.open("d.png"))
     with Image.open("a.gif") as gif:
         assert (gif.size, gif.n_frames) == ((48, 32), 5)
     assert "<h1>&lt;i&gt;</h1>" in Path("a.html").read_text(encoding="utf-8")
@@ -87,6 +90,13 @@ def test_run_records_world_0_and_changes_no_result(command):
         ("view story.rec --out a.png --step 5", "step must be at most 4"),
         ("view story.rec --out a.gif --heat-map", "heat map option does not apply to .gif"),
         ("view story.rec --out a.png --heat-map --step 1", "takes no step"),
+        ("view story.rec --out a.png --rates --step 0", "takes no step"),
+        ("view story.rec --out a.html --rates", "rates option does not apply to .html"),
+        ("view story.rec --out a.gif --steps 1 2", "steps option does not apply to .gif"),
+        ("view story.rec --out a.png --steps 1 2", "needs the heat map option or the rates"),
+        ("view story.rec --out a.png --rates --steps 1 5", "steps must be at most 4"),
+        ("view story.rec --out a.png --rates --steps -1 2", "4, comes after the last, 2"),
+        ("view story.rec --out a.png --rates --cell-size 8", "takes no cell size"),
         ("view story.rec --out a.gif --fps 0", "fps must be at least"),
         ("view story.rec --out a.gif --cell-size 0", "cell size must be at least 1"),
         ("run --record a.gif", "a recording is no picture"),

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import ImageColor
 
 from jaxsim import Outcome, Scene
-from jaxsim.render import _style
+from jaxsim.render import Recording, _style
 
 BLUE, ORANGE, GREEN, RED, *_ = map(ImageColor.getrgb, _style.AGENT_COLOURS)
 FLOOR, WALL, INK = map(ImageColor.getrgb, (_style.FLOOR, _style.WALL, _style.INK))
@@ -54,6 +54,19 @@ def story(**changes):
         )
         for step, (positions, outcome) in enumerate(steps)
     ]
+
+
+def jam():
+    """50 steps of pacing, with no block. Agent 0 waits on (2, 0) in steps 11 to 40."""
+    events = {5: [0, -1], 30: [-1, 1], 45: [0, -1]}
+    return Recording(
+        scene(
+            [(2, 0 if 10 < step <= 40 else step % 2), (3, 4 + step % 2)],
+            events=events.get(step, [-1, -1]),
+            event_names=("rang", "knocked"),
+        )
+        for step in range(51)
+    )
 
 
 def middles(picture, height=4):

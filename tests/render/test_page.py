@@ -8,6 +8,7 @@ from jaxsim.render import Recording, _style
 
 from .scenes import BLUE, FLOOR, GREEN, INK, ORANGE, RED, WALL, scene, story
 from .tabs import (
+    PHONE,
     board,
     click_cell,
     colours_at,
@@ -21,7 +22,6 @@ from .tabs import (
 )
 
 MARKUP = '</script></title><img src=x onerror="alert(1)"> &amp; $script <!--'
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
 
 
 def test_play_scrub_and_click_an_agent(tab, show):
@@ -35,14 +35,14 @@ def test_play_scrub_and_click_an_agent(tab, show):
 
     tab.fill("#scrub", "2")
     wait_for_step(tab, 2)
-    assert tab.inner_text("#summary") == "4 × 6 · 1 agent · 1 blocked"  # noqa: RUF001
+    assert tab.inner_text("#summary") == "4 × 6 · 1 agent · 1 blocked · 0 standing still"  # noqa: RUF001
     assert has(board(tab), INK).any()
     click_cell(tab, 1, 1)
     assert terms(tab, "facts") == {
         "Cell": "row 1, col 1",
         "Goal": "row 0, col 3",
         "Outcome": "blocked by a wall",
-        "So far": "1 move\nblocked once",
+        "So far": "1 move\nblocked by a wall once",
     }
     assert tab.is_visible("#window")
     tab.fill("#agent", "1")
@@ -108,9 +108,11 @@ def test_names_stay_text_and_the_page_runs_in_a_notebook(tab):
     inner.locator("#agent").fill("0")
     inner.locator("#facts dd").first.wait_for()
     facts = terms(inner, "facts")
-    assert inner.locator("h1").text_content() == facts["Team"] == facts["Outcome"] == MARKUP
+    assert inner.locator("h1").text_content() == facts["Kind"] == facts["Outcome"] == MARKUP
     assert facts[MARKUP] == terms(inner, "totals")[MARKUP] == "1"
-    assert inner.locator("#legend").text_content().count(MARKUP) == 5
+    assert inner.locator("#legend").text_content().count(MARKUP) == 6
+    assert inner.locator(".rate .name").first.text_content() == MARKUP
+    assert inner.locator("#kind option").nth(1).text_content() == MARKUP
     assert inner.locator("img").count() == 0
 
 
@@ -148,7 +150,7 @@ def test_controls_do_what_they_show(tab, show, tmp_path):
     assert not tab.is_checked("#follow")
 
     for control in ("#forward", "#goals"):
-        tab.press(control, "Space")
+        tab.press(control, "Enter")
     wait_for_step(tab, 1)
     assert (tab.inner_text("#play"), tab.is_checked("#goals")) == ("Play", False)
     tab.press("#speed", "ArrowUp")
@@ -163,6 +165,32 @@ def test_controls_do_what_they_show(tab, show, tmp_path):
     values = [tab.input_value(f"#{id}") for id in ("heat", "agent", "scrub", "speed")]
     assert (values, tab.is_checked("#goals")) == (["", "", "0", "10"], True)
     assert np.array_equal(board(tab), first)
+
+
+@pytest.mark.parametrize("control", ["#forward", "#play", "#goals", "#speed", "#heat", "#kind"])
+def test_keys_do_what_the_list_says_whichever_control_has_the_focus(tab, show, control):
+    show(Recording(story() * 400))
+    tab.focus(control)
+    for key, step in (("End", 1999), ("Home", 0)):
+        tab.keyboard.press(key)
+        wait_for_step(tab, step)
+    tab.keyboard.press("ArrowDown")
+    for label in ("Pause", "Play"):
+        tab.keyboard.press("Space")
+        assert drawn(tab).inner_text("#play") == label
+    values = [tab.input_value(f"#{id}") for id in ("speed", "heat", "kind")]
+    assert (values, tab.is_checked("#goals")) == (["5", "", "any event"], True)
+
+
+def test_the_focus_outlasts_what_the_panel_replaces(tab, show):
+    show(Recording(story()))
+    go_to(tab, 4, agent=0)
+    tab.press("#history button", "Enter")
+    wait_for_step(tab, 2)
+    assert tab.inner_text(":focus") == "Step 2"
+    for key in ("Home", "Escape"):
+        tab.keyboard.press(key)
+        assert drawn(tab).locator("section:focus #agent").count() == 1
 
 
 @pytest.mark.parametrize("tab", [PHONE], indirect=True)
@@ -180,7 +208,10 @@ def test_on_a_phone_a_pinch_zooms_and_all_is_in_reach(tab, show):
     assert tab.input_value("#agent") == ""
 
     go_to(tab, 3, agent=0)
-    boxes = tab.locator("button, select, #agent, #scrub, .row label, #window").filter(visible=True)
+    tab.select_option("#heat", "still")
+    drawn(tab).select_option("#span", "chosen")
+    drawn(tab)
+    boxes = tab.locator("button, select, .field, #scrub, .row label, #window").filter(visible=True)
     for box in boxes.evaluate_all("all => all.map((one) => one.getBoundingClientRect().toJSON())"):
         assert min(box["width"], box["height"]) >= 32
         assert 0 <= box["left"] < box["right"] <= 360
@@ -191,7 +222,7 @@ def test_heat_can_be_read_under_ten_thousand_agents(tab, show):
     cells = np.indices((100, 100)).reshape(2, -1).T
     full = {"walls": np.zeros((100, 100), bool), "size": (100, 100), "goals": cells[::-1]}
     show(Recording(scene(cells, outcome=(cells[:, 0] < 50) * code, **full) for code in (0, 4)))
-    hottest = ImageColor.getrgb(_style.PAGE_HEAT_RAMP[-1])
+    hottest = ImageColor.getrgb(_style.STILL_RAMP[-1])
     tab.select_option("#heat", "blocked")
     pixels = board(tab)
     assert has(pixels, hottest).sum() == pytest.approx(has(pixels, FLOOR).sum(), rel=0.02)

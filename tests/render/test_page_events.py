@@ -9,7 +9,18 @@ from jaxsim import Outcome, grid
 from jaxsim.render import Recording
 
 from .scenes import BLUE, FLOOR, GREEN, INK, ORANGE, RED, scene, story
-from .tabs import board, colours_at, drawn, go_to, has, legend, pixels_of, terms, wait_for_step
+from .tabs import (
+    board,
+    colours_at,
+    drawn,
+    go_to,
+    has,
+    icon,
+    legend,
+    pixels_of,
+    terms,
+    wait_for_step,
+)
 
 WAITED, MOVED, WALL, AGENT = Outcome.WAITED, Outcome.MOVED, Outcome.WALL, Outcome.AGENT
 MOVES = tuple(map(tuple, grid.MOVES[:5].tolist()))
@@ -48,7 +59,13 @@ def test_the_panel_says_a_tasks_events_with_their_steps(tab, show):
     }
     go_to(tab, 4)
     assert terms(tab, "history") == {"Step 3": "loaded food", "Steps 1–2": "blocked by food"}  # noqa: RUF001
-    assert terms(tab, "totals") == {"blocked by food": "2", "tagged": "1", "loaded food": "1"}
+    assert terms(tab, "totals") == {
+        "blocked by food": "2",
+        "tagged": "1",
+        "loaded food": "1",
+        "blocked, by any cause": "2",
+        "standing still": "1 step",
+    }
     go_to(tab, 4, agent=1)
     assert terms(tab, "facts")["Outcome"] == "tagged at step 2"
     tab.click("#history button")
@@ -60,7 +77,7 @@ def test_the_panel_says_a_tasks_events_with_their_steps(tab, show):
 def test_the_legend_has_what_is_drawn_and_nothing_else(tab, show):
     show(meal())
     agents = ["agent", "agent's level", "blocked", "loaded food", "left the grid: tagged"]
-    assert legend(tab) == [*agents, "food, with its weight", "wall"]
+    assert legend(tab) == [*agents, "food, with its weight", "food, just taken", "wall"]
     tab.uncheck("#agents")
     tab.uncheck("#items")
     assert legend(tab) == ["wall"]
@@ -81,6 +98,41 @@ def test_the_legend_has_what_is_drawn_and_nothing_else(tab, show):
     for width, entries in ((6, ["here", "several agents"]), (300, ["here"])):
         show(Recording(scene(**pair, walls=np.zeros((4, width), bool), size=(4, width))))
         assert legend(tab) == entries
+
+
+def test_an_event_and_a_block_both_show_and_the_counts_add_up(tab, show):
+    steps = [(WAITED, -1), (WALL, 0), (WALL, 0), (WALL, -1), (AGENT, 1), (WALL, 1)]
+    names = ("blocked by food", "scored")
+    show(Recording(scene([(0, 0)], outcome=[o], events=[e], event_names=names) for o, e in steps))
+    go_to(tab, 4, agent=0)
+    assert terms(tab, "facts")["Outcome"] == "scored; blocked by an agent"
+    assert {"blocked", "scored"} <= set(legend(tab))
+    go_to(tab, 5)
+    assert terms(tab, "facts")["So far"].split("\n") == [
+        "0 moves",
+        "scored twice",
+        "blocked by food twice",
+        "blocked by a wall once",
+        "blocked by an agent once",
+        "blocked by an obstacle once",
+    ]
+    assert terms(tab, "totals")["blocked, by any cause"] == "5"
+
+
+def test_an_icon_has_the_colour_of_the_team_that_it_is_about(tab, show):
+    tag = {"teams": [0, 1], "event_names": ("tagged", "tagged a runner")}
+    end = scene(**tag, events=[0, 1], present=[False, True], outcome=[WAITED, WALL])
+    show(Recording([scene(**tag, events=[-1, -1]), end]))
+    for words, team in (("tagged a runner", 1), ("blocked", 1), ("left the grid: tagged", 0)):
+        shown = [has(icon(tab, words), colour).any() for colour in (BLUE, ORANGE)]
+        assert shown == [team == 0, team == 1]
+
+
+def test_a_taken_item_leaves_a_mark_for_its_step(tab, show):
+    show(meal())
+    for step, marked in ((2, False), (3, True), (4, False)):
+        go_to(tab, step)
+        assert (colours_at(board(tab), (0.22, 1.22)) == [INK]) == marked
 
 
 def test_lifelong_arrivals_are_shown_counted_and_marked(tab, show):
@@ -107,8 +159,8 @@ def test_lifelong_arrivals_are_shown_counted_and_marked(tab, show):
     for key, step in (("p", 2), ("n", 4), ("n", 5)):
         tab.keyboard.press(key)
         wait_for_step(tab, step)
-    assert terms(tab, "totals") == {"arrived": "2"}
-    assert terms(tab, "facts")["So far"] == "4 moves\narrived twice\nblocked once"
+    assert terms(tab, "totals") == {"arrived": "2", "blocked": "1"}
+    assert terms(tab, "facts")["So far"] == "4 moves\narrived twice\nblocked by an agent once"
 
 
 @pytest.mark.parametrize(
@@ -156,11 +208,18 @@ def test_in_play_the_board_and_the_panel_show_the_same_step(tab, show):
         assert f"Step {step} of" in text
         assert f"{2 - step} agent" in text
         item, agent, *goals = colours_at(pixels_of(picture), (0, 3), (3.3, 5), (2.26, 0), (2.26, 1))
-        assert (item == FLOOR, agent == FLOOR, goals.index(BLUE)) == (step == 1, step == 1, step)
+        assert (item == INK, agent == FLOOR, goals.index(BLUE)) == (step == 1, step == 1, step)
+
+
+def test_an_item_glides_next_door_and_jumps_farther(tab, show):
+    show(Recording(scene(items=cells) for cells in ([(0, 2), (2, 0)], [(0, 3), (2, 4)])))
+    _, picture = drawn(tab).evaluate(PLAY_FOR, [0, 200, 400])[-1]
+    colours = colours_at(pixels_of(picture), (0, 1.7), (0, 2.7), (2, 0), (2, 1.6))
+    assert [colour != FLOOR for colour in colours] == [False, True, True, False]
 
 
 def test_a_recording_of_version_1_has_its_arrivals(tab, show):
     show(Recording.load(Path(__file__).parents[1] / "stored/v1/yard.rec"))
     go_to(tab, 7, agent=0)
-    assert terms(tab, "totals") == {"arrived": "2"}
+    assert terms(tab, "totals")["arrived"] == "2"
     assert terms(tab, "facts")["Outcome"].startswith("arrived at step ")

@@ -5,9 +5,7 @@ from PIL import Image, ImageSequence
 
 import jaxsim
 from jaxsim import Outcome
-from jaxsim.render import Recording, _style, to_rgb, to_text
-from jaxsim.render._heat import count_moves
-from jaxsim.render._tiles import rgb
+from jaxsim.render import Recording, to_rgb, to_text
 
 from .scenes import BLUE, FLOOR, GREEN, INK, ORANGE, RED, WALL, cells_of, middles, scene, story
 
@@ -120,22 +118,6 @@ def test_a_gif_shows_every_step(tmp_path):
         exact = to_rgb(world, cell_size=16)
         assert np.abs(frame.astype(int) - exact).max() < 64  # only edges are rounded
         assert np.array_equal(middles(frame)[:3], middles(exact)[:3])
-
-
-def test_a_heat_map_counts_moves_and_blocked_moves(tmp_path):
-    recording = Recording(story())
-    traffic, blocked = count_moves(recording._arrays)
-    assert np.argwhere(traffic).tolist() == [[0, 1], [1, 1], [3, 3], [3, 4]]
-    assert (traffic.sum(), blocked.sum(), blocked[1, 1]) == (4, 2, 2)
-
-    # A world that is done shows its last step again.
-    ended = Recording(story()[time].replace(time=np.int32(time)) for time in (1, 2, 2))
-    assert count_moves(ended._arrays)[1].sum() == 1
-
-    recording.export(tmp_path / "heat.png", heat_map=True, cell_size=40)
-    pixels = np.asarray(Image.open(tmp_path / "heat.png"))
-    for ramp, cells in ((_style.TRAFFIC_RAMP, 4), (_style.BLOCKED_RAMP, 1)):
-        assert (pixels == rgb(ramp[-1])).all(axis=-1).sum() // 40**2 == cells
 
 
 def test_the_tasks_describe_themselves_under_vmap():

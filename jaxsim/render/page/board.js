@@ -62,19 +62,33 @@ class Board {
     return [(y - this.top) / this.scale, (x - this.left) / this.scale];
   }
 
-  /** Draw the `layers` that are true. While agents move, `time` lies between two steps. */
-  draw(time, layers) {
+  /** The [row, col] under a point of the canvas, or null if that is off the map. */
+  cellAt(x, y) {
+    const [row, col] = this.placeAt(x, y).map(Math.floor);
+    const { height, width } = this.recording;
+    return row >= 0 && row < height && col >= 0 && col < width ? [row, col] : null;
+  }
+
+  /**
+   * Draw the `layers` that are true. While agents move, `time` lies between two steps. The layer
+   * `stuck` needs the `flags` of that step's activity.
+   */
+  draw(time, layers, flags) {
     const [before, frame] = this.recording.around(stepAt(time));
     const side = Math.max(Math.round(this.scale), 1);
     if (this.sprites?.side !== side) this.sprites = new Sprites(side, this.stride);
     this.paintGround(frame.walls);
     this.pixels.set(this.ground);
-    if (frame.items && layers.items) this.drawItems(frame);
+    const plain = side < STYLE.LEAST_FOR_SHAPES;
+    if (layers.stuck && !plain) this.drawStuck(frame, flags);
+    if (frame.items && layers.items) this.drawItems(before, frame, time);
     if (frame.goals && layers.goals) this.drawGoals(before, frame);
     if (layers.agents) {
-      if (side >= STYLE.LEAST_FOR_SHAPES) this.drawDepartures(before, frame);
+      if (!plain) this.drawDepartures(before, frame);
       this.drawAgents(before, frame, time);
     }
+    // A plain agent fills its cell, and would cover the mark.
+    if (layers.stuck && plain) this.drawStuck(frame, flags);
     this.pen.putImageData(this.image, -MAX_SCALE, -MAX_SCALE);
   }
 
@@ -125,10 +139,26 @@ class Board {
     }
   }
 
-  drawItems({ items, item_kinds: kinds, item_labels: labels }) {
-    const { pixels, sprites } = this;
+  drawStuck({ positions }, flags) {
+    for (let i = 0; i < flags.length; i++) {
+      const corner = flags[i] & STUCK ? this.cornerOf(positions[2 * i], positions[2 * i + 1]) : -1;
+      if (corner >= 0) stamp(this.pixels, corner, this.sprites.get("stuck", 0));
+    }
+  }
+
+  drawItems(before, frame, time) {
+    const { pixels, sprites, recording } = this;
+    const { items, item_kinds: kinds, item_labels: labels } = frame;
+    const [from, to] = [Math.floor(time), Math.ceil(time)].map((step) => recording.frame(step));
+    const fixed = from.items === to.items;
+    const along = (i, axis) =>
+      fixed ? items[2 * i + axis] : itemBetween(from, to, frame, i, axis, time % 1);
     for (let i = kinds.length - 1; i >= 0; i--) {
-      const corner = kinds[i] < 0 ? -1 : this.cornerOf(items[2 * i], items[2 * i + 1]);
+      if (isTaken(before, frame, i) && sprites.side >= STYLE.LEAST_FOR_SHAPES) {
+        const corner = this.cornerOf(...cellOf(before.items, i));
+        if (corner >= 0) stamp(pixels, corner, sprites.get("taken", before.item_kinds[i]));
+      }
+      const corner = kinds[i] < 0 ? -1 : this.cornerOf(along(i, 0), along(i, 1));
       if (corner < 0) continue;
       stamp(pixels, corner, sprites.get("item", kinds[i]));
       if (labels && sprites.side >= STYLE.LEAST_FOR_DETAIL) {

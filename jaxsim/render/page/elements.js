@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const NUMBERS = new Intl.NumberFormat("en");
 const counted = (count, noun) => `${NUMBERS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+const cellWords = ([row, col]) => `row ${row}, col ${col}`;
 const capitalized = (text) => text.replace(/^./u, (first) => first.toUpperCase());
 
 function element(tag, ...children) {
@@ -31,6 +32,23 @@ function setChildren(node, children) {
     else if (!old.isEqualNode(child)) old.replaceWith(child);
   });
   while (node.children.length > children.length) node.lastElementChild.remove();
+}
+
+/** If `update` removes or hides the focused control, a like link or its section takes the focus. */
+function keepingFocus(update) {
+  const focused = document.activeElement;
+  const section = focused?.closest("section");
+  update();
+  if (!section || (focused.isConnected && !focused.closest("[hidden]"))) return;
+  const isLike = (other) =>
+    ["step", "agent"].every((key) => other.dataset[key] === focused.dataset[key]) &&
+    !other.closest("[hidden]");
+  ([...section.querySelectorAll(".link")].find(isLike) ?? section).focus({ preventScroll: true });
+}
+
+/** The whole number that was typed, or null if it is none from 0 to `most`. */
+function typedNumber(text, most) {
+  return /^\s*\d+\s*$/.test(text) && Number(text) <= most ? Number(text) : null;
 }
 
 /** Fill a `dl` from pairs. A term or a value is text, an element, or a list of those. */

@@ -1,4 +1,5 @@
-// What is drawn of the selected agent: lines over the board, and marks along the slider.
+// What is drawn of the selected agent and of those that were found: lines over the board, and
+// marks along the slider.
 
 // Each line's width and dashes, in units of a thin line.
 const LINES = {
@@ -8,7 +9,7 @@ const LINES = {
   goal: { width: 2, dashes: [] },
   ring: { width: 1.5, dashes: [] },
 };
-const MARK_COLOURS = { event: COLOURS[STATES.arrived], blocked: COLOURS[STATES.blocked] };
+const MOST_RINGS = 500; // more would be slow, and hide the map
 
 /** Stroke the pen's path. A white edge parts the line from whatever lies under it. */
 function strokeLine(pen, { width, dashes }, colour, thin) {
@@ -23,6 +24,22 @@ function highlightColour({ recording, agent }, step, side) {
   return COLOURS[colourIndex(recording.frame(step), agent)];
 }
 
+/** In canvas pixels: a thin line's width, a ring's radius, and a function for a cell's middle. */
+function measuresOf({ scale, left, top }) {
+  const thin = clamp(scale / 20, 1.25 * devicePixelRatio, 2 * devicePixelRatio);
+  const point = ([row, col]) => [left + (col + 0.5) * scale, top + (row + 0.5) * scale];
+  return { thin, radius: Math.max(0.55 * scale, 5 * thin), point };
+}
+
+function ringCells(board, cells) {
+  const { thin, radius, point } = measuresOf(board);
+  for (const cell of cells.slice(0, MOST_RINGS)) {
+    board.pen.beginPath();
+    board.pen.arc(...point(cell), radius + 2 * thin, 0, 2 * Math.PI);
+    strokeLine(board.pen, LINES.ring, STYLE.INK, thin);
+  }
+}
+
 /** Over the drawn world: an agent's path, window and goal, and a ring around it. */
 function highlight(board, history, time) {
   const { pen, scale, recording } = board;
@@ -32,9 +49,7 @@ function highlight(board, history, time) {
   const { present, goal, cell } = history.steps[step];
   const place = present ? recording.placeOf(history.agent, time) : cell;
   const colour = highlightColour(history, step, board.sprites.side);
-  const thin = clamp(scale / 20, 1.25 * devicePixelRatio, 2 * devicePixelRatio);
-  const radius = Math.max(0.55 * scale, 5 * thin);
-  const point = ([row, col]) => [board.left + (col + 0.5) * scale, board.top + (row + 0.5) * scale];
+  const { thin, radius, point } = measuresOf(board);
   const stroke = (line, colour, trace) => {
     pen.beginPath();
     trace();
@@ -58,7 +73,7 @@ function highlight(board, history, time) {
   stroke(LINES.ring, colour, () => pen.arc(...point(place), radius, 0, 2 * Math.PI));
 }
 
-/** Events above the slider's track, and blocked moves below it. `history` may be null. */
+/** Events above the slider's track, and getting nowhere below it. `history` may be null. */
 function markSlider(canvas, history) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
     Math.round(side * devicePixelRatio),
@@ -68,12 +83,22 @@ function markSlider(canvas, history) {
   const pen = canvas.getContext("2d");
   const [thickness, length] = [3, 8].map((side) => Math.round(side * devicePixelRatio));
   const pitch = (width - thickness) / Math.max(history.recording.lastStep, 1);
-  history.steps.forEach(({ event, blocked }, step) => {
-    const mark = (colour, top) => {
-      pen.fillStyle = colour;
-      pen.fillRect(Math.round(step * pitch), top, thickness, length);
-    };
-    if (event) mark(MARK_COLOURS.event, 0);
-    if (blocked) mark(MARK_COLOURS.blocked, height - length);
+  // A stay is a band, which is paler where several steps share a pixel and only some belong.
+  const band = (flag, colour, depth) => {
+    pen.beginPath();
+    history.steps.forEach(({ flags }, step) => {
+      if (flags & flag) pen.rect((step - 1) * pitch + thickness / 2, height - depth, pitch, depth);
+    });
+    Object.assign(pen, { fillStyle: colour }).fill();
+  };
+  const mark = (step, colour, top) => {
+    pen.fillStyle = colour;
+    pen.fillRect(Math.round(step * pitch), top, thickness, length);
+  };
+  band(STILL, KIND_COLOURS.still, length);
+  history.steps.forEach(({ event, block }, step) => {
+    if (event && event !== block) mark(step, KIND_COLOURS.event, 0);
+    if (block) mark(step, KIND_COLOURS.blocked, height - length);
   });
+  band(STUCK, KIND_COLOURS.stuck, length / 2);
 }

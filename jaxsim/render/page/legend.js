@@ -9,15 +9,17 @@ class Legend {
     this.hasLabels = recording.allFrames("labels")?.some(Number.isFinite);
     this.teams = new Set();
     this.itemKinds = new Map(); // to whether any item of that kind has a label
+    this.takenKinds = new Set();
     const changes = (...names) =>
       recording.arrays.some(({ name, constant }) => names.includes(name) && !constant);
     for (let step = 0; step <= recording.lastStep; step++) {
-      const frame = recording.frame(step);
+      const [before, frame] = recording.around(step);
       if (!step || changes("teams", "present")) {
         frame.teams?.forEach((team, i) => frame.present[i] && this.teams.add(team));
       }
       if (!step || changes("item_kinds", "item_labels")) {
         frame.item_kinds?.forEach((kind, i) => {
+          if (isTaken(before, frame, i)) this.takenKinds.add(before.item_kinds[i]);
           if (kind < 0 || this.itemKinds.get(kind)) return;
           this.itemKinds.set(kind, Number.isFinite(frame.item_labels?.[i]));
         });
@@ -25,11 +27,12 @@ class Legend {
     }
   }
 
-  /** For cells `side` pixels wide, the board's `layers`, and a selected `history` or null. */
-  show(side, layers, history, step) {
+  /** For cells `side` pixels wide, the board's `layers`, a `history` or null, and any `found`. */
+  show(side, layers, history, step, found) {
     const plain = side < STYLE.LEAST_FOR_SHAPES;
     const detailed = side >= STYLE.LEAST_FOR_DETAIL;
     const selection = history ? this.selectionEntries(history, step, side) : [];
+    if (found) selection.push([found.words, "ring", STYLE.INK]);
     const view = JSON.stringify([plain, detailed, layers, selection]);
     if (view === this.view) return;
     this.view = view;
@@ -37,8 +40,9 @@ class Legend {
     const stateColours = byState(this.recording.frame(0), side);
     const shaped = [
       ...(layers.agents ? this.agentEntries(plain, detailed, stateColours) : []),
+      ...(layers.stuck && this.survey.activity.has(STUCK) ? [this.stuckEntry(plain)] : []),
       ...this.goalEntries(layers, plain, stateColours),
-      ...(layers.items ? this.itemEntries(detailed) : []),
+      ...(layers.items ? this.itemEntries(plain, detailed) : []),
       ...(this.hasWalls ? [["wall", ["wall"]]] : []),
     ];
     const entries = [
@@ -48,7 +52,13 @@ class Legend {
     byId("legend").replaceChildren(...entries.map(([name, icon]) => element("li", icon, name)));
   }
 
-  // Each of the next three gives entries [name, ...shapes].
+  /** The colour of the first agent that has a flag, so that an icon shows a true example. */
+  colourOfFirst(flag) {
+    const [step, agent] = this.survey.activity.firstWith(flag);
+    return teamColour(this.recording.frame(step), agent);
+  }
+
+  // An entry is [name, ...shapes].
 
   agentEntries(plain, detailed, stateColours) {
     const { recording, survey } = this;
@@ -66,57 +76,77 @@ class Legend {
     if (detailed && this.hasLabels) {
       entries.push([`agent's ${recording.labelName}`, agent, ["label", ["1", STYLE.WHITE]]]);
     }
-    if (survey.hasBlocks) {
-      entries.push(["blocked", stateColours ? ["agent", STATES.blocked] : ["blocked", colour]]);
+    if (survey.activity.has(BLOCKED)) {
+      const ringed = ["blocked", this.colourOfFirst(BLOCKED)];
+      entries.push(["blocked", stateColours ? ["agent", STATES.blocked] : ringed]);
     }
     if (detailed && (this.hasCrowds ??= recording.hasCrowds())) {
-      entries.push(["several agents", ["crowd", (colour + 1) % COLOURS.length], agent]);
+      entries.push(["several agents", ["crowd", (teams.at(-1) ?? 1) % COLOURS.length], agent]);
     }
-    if (detailed && survey.starred.size) {
-      entries.push([[...survey.starred].join(", "), agent, ["star"]]);
+    for (const [own, events] of detailed ? survey.starred : []) {
+      entries.push([[...events].join(", "), ["agent", own], ["star"]]);
     }
-    if (!plain && survey.departures.size) {
-      const reasons = [...survey.departures].filter((event) => event !== LEFT);
-      entries.push([reasons.length ? `${LEFT}: ${reasons.join(", ")}` : LEFT, ["gone", colour]]);
+    for (const [own, events] of plain ? [] : survey.departures) {
+      const reasons = [...events].filter((event) => event !== LEFT);
+      entries.push([reasons.length ? `${LEFT}: ${reasons.join(", ")}` : LEFT, ["gone", own]]);
     }
     return entries;
+  }
+
+  stuckEntry(plain) {
+    const agent = plain ? [] : [["agent", this.colourOfFirst(STUCK)]];
+    return [`stuck: ${STUCK_STEPS} steps or more on one cell`, ["stuck"], ...agent];
   }
 
   goalEntries(layers, plain, stateColours) {
     if (!this.recording.allFrames("goals")) return [];
-    const entries = layers.goals ? [["goal", ["goal", stateColours ? STATES.goal : 0]]] : [];
-    if (!this.survey.hasArrivals) return entries;
+    const [team = 0] = this.teams;
+    const goal = ["goal", stateColours ? STATES.goal : team % COLOURS.length];
+    const entries = layers.goals ? [["goal", goal]] : [];
+    if (!this.survey.activity.has(ON_GOAL)) return entries;
     if (stateColours && layers.agents) entries.push(["arrived", ["agent", STATES.arrived]]);
     if (!plain && layers.goals) {
-      entries.push(["arrived", ["arrived", 0], ...(layers.agents ? [["agent", 0]] : [])]);
+      const own = this.colourOfFirst(ON_GOAL);
+      entries.push(["arrived", ["arrived", own], ...(layers.agents ? [["agent", own]] : [])]);
     }
     return entries;
   }
 
-  itemEntries(detailed) {
+  itemEntries(plain, detailed) {
     const { itemNames, itemLabelName } = this.recording;
     const kinds = [...this.itemKinds].sort(([a], [b]) => a - b);
-    return kinds.map(([kind, labelled]) => {
+    return kinds.flatMap(([kind, labelled]) => {
       const name = itemNames[kind] ?? (kinds.length > 1 ? `item ${kind}` : "item");
-      if (!detailed || !labelled) return [name, ["item", kind]];
       const [, ink] = STYLE.ITEMS[kind % STYLE.ITEMS.length];
-      return [`${name}, with its ${itemLabelName}`, ["item", kind], ["label", ["1", ink]]];
+      const entry =
+        detailed && labelled
+          ? [`${name}, with its ${itemLabelName}`, ["item", kind], ["label", ["1", ink]]]
+          : [name, ["item", kind]];
+      const taken = [`${name}, just taken`, ["taken", kind]];
+      return !plain && this.takenKinds.has(kind) ? [entry, taken] : [entry];
     });
   }
 
   /** Entries [name, one of `LINES` or "mark", colour]. */
   selectionEntries(history, step, side) {
-    const { steps, entries } = history;
+    const { steps, marks } = history;
     const { present, goal, moves } = steps[step];
     const leg = history.legAt(step);
     const colour = highlightColour(history, step, side);
     const [past, future] = goal
       ? ["its way so far to this goal", "its way from here"]
       : [`its last ${PATH_REACH} steps`, `its next ${PATH_REACH} steps`];
-    const has = (kind) => entries.some((entry) => entry[kind]);
+    const onSlider = (kind, words) => [
+      marks.has(kind),
+      `${words}, on the slider`,
+      "mark",
+      KIND_COLOURS[kind],
+    ];
     const all = [
-      [has("event"), "its events, on the slider", "mark", MARK_COLOURS.event],
-      [has("blocked"), "its blocks, on the slider", "mark", MARK_COLOURS.blocked],
+      onSlider("event", "its events"),
+      onSlider("blocked", "its blocks"),
+      onSlider("still", "standing still"),
+      onSlider("stuck", "stuck"),
       [leg, "selected agent", "ring", colour],
       [present && goal, "its goal", "goal", colour],
       [present && this.recording.viewRadius, "its window", "window", STYLE.INK],
@@ -124,30 +154,6 @@ class Legend {
       [leg && steps[leg[0]].moves < moves, past, "past", STYLE.INK],
     ];
     return all.filter(([drawn]) => drawn).map(([, ...entry]) => entry);
-  }
-
-  /** Show the key of a kind of heat, and give the pixel for each cell. */
-  showHeat(kind) {
-    const key = byId("heat-key");
-    key.hidden = !kind;
-    if (!kind) return null;
-    const counts = this.recording.countMoves(kind);
-    const most = counts.reduce((a, b) => Math.max(a, b));
-    key.style.backgroundImage = most
-      ? `linear-gradient(to right, ${STYLE.PAGE_HEAT_RAMP})`
-      : "none";
-    // Colour follows the square root, so a quarter of the most lies in the middle.
-    const ticks = most >= 4 ? [0, Math.round(most / 4), most] : [0, most];
-    const noun = kind === "traffic" ? "Moves into a cell" : "Blocked moves on a cell";
-    key.replaceChildren(
-      ...(most ? ticks.map((count) => element("span", NUMBERS.format(count))) : []),
-      element("p", most ? `${noun}, over all steps` : "There are none in this recording."),
-    );
-    const stops = STYLE.PAGE_HEAT_RAMP.map(toPixel);
-    return Int32Array.from(counts, (count) => {
-      const along = Math.sqrt(count / most) * (stops.length - 1);
-      return count && blend(stops[Math.floor(along)], stops[Math.ceil(along)], (along % 1) * 256);
-    });
   }
 }
 

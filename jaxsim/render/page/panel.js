@@ -12,24 +12,28 @@ class Panel {
     this.window.scale = clamp(Math.floor(WINDOW_PIXELS / cells), 1, MAX_SCALE);
     this.window.resize(cells * this.window.scale, cells * this.window.scale);
     byId("surroundings").lastChild.textContent = `Its window, ${cells} × ${cells}`;
-    byId("totals").parentNode.hidden = !survey.totals.size;
+    byId("totals").parentNode.hidden = !survey.kinds.length;
   }
 
   showStep(step) {
     const { height, width, lastStep } = this.recording;
-    const { present, outcome } = this.recording.frame(step);
-    let [agents, blocked] = [0, 0];
-    for (let i = 0; i < present.length; i++) {
-      agents += present[i];
-      if (present[i] && outcome[i] >= FIRST_BLOCKED) blocked++;
-    }
-    const numbers = `${counted(agents, "agent")} · ${NUMBERS.format(blocked)} blocked`;
-    setText(byId("summary"), `${height} × ${width} · ${numbers}`);
+    const { activity, kinds } = this.survey;
+    const agents = this.recording.frame(step).present.reduce((sum, present) => sum + present);
+    const count = (flag, words) => `${NUMBERS.format(activity.counts[flag][step])} ${words}`;
+    const parts = [
+      `${height} × ${width}`,
+      counted(agents, "agent"),
+      count(BLOCKED, "blocked"),
+      count(STILL, "standing still"),
+      ...(activity.has(STUCK) ? [count(STUCK, "stuck")] : []),
+    ];
+    setText(byId("summary"), parts.join(" · "));
     setText(byId("clock"), `Step ${step} of ${lastStep}`);
-    const totals = [...this.survey.totals];
+    const total = ({ flag, totals }) =>
+      flag & (STILL | STUCK) ? counted(totals[step], "step") : NUMBERS.format(totals[step]);
     setTerms(
       byId("totals"),
-      totals.map(([event, total]) => [event, NUMBERS.format(total[step])]),
+      kinds.map((kind) => [kind.name, total(kind)]),
     );
   }
 
@@ -49,13 +53,11 @@ class Panel {
     if (history === null) return;
     const entries = history.entriesUpTo(step);
     setTerms(byId("facts"), this.facts(history, step, entries));
-    const latest = entries.slice(-ENTRIES_SHOWN).reverse();
+    const latest = [...entries].sort((a, b) => b.last - a.last).slice(0, ENTRIES_SHOWN);
     setTerms(
       byId("history"),
       latest.map((entry) => [stepsLink(entry), this.words(history.agent, entry)]),
     );
-    byId("earlier").setAttribute("aria-disabled", !history.entryBefore(step));
-    byId("later").setAttribute("aria-disabled", !history.entryAfter(step));
 
     const { present, cell } = history.steps[step];
     byId("surroundings").hidden = !present || !this.recording.viewRadius;
@@ -75,39 +77,50 @@ class Panel {
     const { agent, steps } = history;
     const { recording } = this;
     const frame = recording.frame(step);
-    const { present, cell, goal, moves } = steps[step];
+    const { present, cell, goal } = steps[step];
     if (!cell) return [["Cell", steps.at(-1).cell ? "not yet on the grid" : "never on the grid"]];
-    const inWords = ([row, col]) => `row ${row}, col ${col}`;
-    let outcome = this.words(agent, { first: step, last: step, ...steps[step] });
-    if (!present) {
-      const left = history.departureBy(step);
-      outcome = `${steps[left].event} at step ${left}`;
-    } else if (!step && !steps[0].event && !steps[0].blocked) outcome = "none yet";
-    else if (outcome[0] === OUTCOMES[0] && hasTurned(...recording.around(step), agent)) {
-      outcome = "turned";
-    }
     const facts = [
-      ["Team", frame.teams && teamName(recording, frame.teams[agent])],
+      ["Kind", frame.teams && teamName(recording, frame.teams[agent])],
       [capitalized(recording.labelName), frame.labels && labelText(frame.labels[agent])],
-      ["Cell", present ? inWords(cell) : "off the grid"],
+      ["Cell", present ? cellWords(cell) : "off the grid"],
       ["Facing", present && frame.headings && STYLE.HEADINGS[frame.headings[agent]][0]],
-      ["Goal", present && goal && inWords(goal)],
-      ["Outcome", outcome],
-      ["So far", [counted(moves, "move"), ...tally(entries)].map((line) => element("div", line))],
+      ["Goal", present && goal && cellWords(goal)],
+      ["Outcome", this.outcome(history, step)],
+      ["So far", tally(history, step).map((line) => element("div", line))],
+      ["Longest stuck", longestStuck(entries)],
     ];
     return facts.filter(([, value]) => value);
   }
 
+  outcome(history, step) {
+    const { present, event, block, flags, outcome } = history.steps[step];
+    if (!present) {
+      const left = history.departureBy(step);
+      const both = new Set([history.steps[left].event, history.steps[left].block]);
+      return `${[...both].filter(Boolean).join("; ")} at step ${left}`;
+    }
+    if (event || block) {
+      return this.words(history.agent, { first: step, last: step, event, block });
+    }
+    if (!step) return "none yet";
+    if (this.recording.isRepeat(step)) return "none, since the episode is over";
+    if (flags & MOVED) return "moved";
+    if (flags & TURNED) return "turned";
+    if (flags & ON_GOAL) return "rested on its goal";
+    return flags & STILL ? "stood still" : OUTCOMES[outcome];
+  }
+
   /** What happened to an agent in the steps of an entry, as text and links. */
-  words(agent, { first, last, event, outcome }) {
-    if (outcome !== BY_AN_AGENT) return [event ?? OUTCOMES[outcome]];
-    const blockers = this.blockersIn(agent, first, last);
+  words(agent, { first, last, event, block, stay }) {
+    if (stay) return [stayWords(stay, last - first + 1)];
+    if (!block) return [event];
+    const blockers = block === OUTCOMES[BY_AN_AGENT] ? this.blockersIn(agent, first, last) : [];
     const named = blockers.flatMap((other, at) => [
       at ? (at + 1 < blockers.length ? ", " : " or ") : "blocked by agent ",
       link(other, { agent: other }),
     ]);
     const known = blockers.length && blockers.length <= MOST_BLOCKERS;
-    return [event ? `${event}, ` : "", ...(known ? named : [OUTCOMES[outcome]])];
+    return [event && event !== block ? `${event}; ` : "", ...(known ? named : [block])];
   }
 
   /** Who can have blocked an agent in any of some steps. Play asks for the same steps again. */
@@ -127,12 +140,37 @@ function stepsLink({ first, last }) {
   return link(first === last ? `Step ${first}` : `Steps ${first}–${last}`, { step: first });
 }
 
-/** How often each event of some entries happened, and how often the agent was blocked. */
-function tally(entries) {
-  const counts = new Map();
-  for (const { first, last, event = "blocked" } of entries) {
-    counts.set(event, (counts.get(event) ?? 0) + last - first + 1);
-  }
+function stayWords(flag, steps) {
+  return `${flag === STUCK ? "stuck" : "stood still"} for ${counted(steps, "step")}`;
+}
+
+function longestStuck(entries) {
+  const length = ({ first, last }) => last - first + 1;
+  const stuck = entries.filter(({ stay }) => stay === STUCK);
+  const [longest] = stuck.sort((a, b) => length(b) - length(a));
+  if (!longest) return null;
+  const { first } = longest;
+  return [`${counted(length(longest), "step")}, from `, link(`step ${first}`, { step: first })];
+}
+
+/** Lines that count what an agent did up to a step. Each block is in one, by its cause. */
+function tally({ steps }, step) {
+  const past = steps.slice(0, step + 1);
   const times = (count) => ["once", "twice"][count - 1] ?? counted(count, "time");
-  return [...counts].map(([name, count]) => `${name} ${times(count)}`);
+  const linesOf = (names) => {
+    const counts = new Map();
+    for (const name of names) if (name) counts.set(name, (counts.get(name) ?? 0) + 1);
+    return [...counts].map(([name, count]) => `${name} ${times(count)}`);
+  };
+  const lineOf = (flag, words) => {
+    const count = past.filter(({ flags }) => flags & flag).length;
+    return count ? [words(count)] : [];
+  };
+  return [
+    counted(steps[step].moves, "move"),
+    ...lineOf(TURNED, (count) => counted(count, "turn")),
+    ...linesOf(past.map(({ event, block }) => event !== block && event)),
+    ...linesOf(past.map(({ block }) => block)),
+    ...lineOf(STILL, (count) => stayWords(STILL, count)),
+  ];
 }

@@ -9,14 +9,18 @@ class Player {
   playing = false;
   history = null; // of the selected agent
   fitted = true; // the view is still the whole map, so it follows the window's size
-  heatKind = "";
 
   constructor(recording) {
     const survey = new Survey(recording);
     this.recording = recording;
+    this.activity = survey.activity;
     this.board = new Board(byId("board"), recording);
     this.panel = new Panel(recording, survey);
     this.legend = new Legend(recording, survey);
+    this.heat = new Heat(recording, survey.activity);
+    this.rates = new Rates(recording, survey);
+    this.finder = new Finder(recording, survey);
+    this.cellName = new CellName(this.board, this.heat);
   }
 
   get step() {
@@ -28,9 +32,13 @@ class Player {
     this.time = clamp(step, 0, this.recording.lastStep);
   }
 
-  /** Go to one of the selected agent's entries, if there is one. */
-  seekEntry(entry) {
-    if (entry) this.seek(entry.first);
+  /** Go to the next (1) or the previous (-1) event of the chosen kind, if there is one. */
+  seekEvent(way) {
+    const step = this.finder.find(this.history, this.step, way);
+    if (step === null) return;
+    this.seek(step);
+    const [row, col] = this.finder.found?.cells[0] ?? [];
+    if (!this.fitted && row !== undefined) this.board.centreOn(row + 0.5, col + 0.5);
   }
 
   togglePlay() {
@@ -58,8 +66,9 @@ class Player {
 
   /** `agent` is an index, or null. `typed` is the text that stays in the field. */
   select(agent, typed = String(agent ?? "")) {
+    const { recording, activity } = this;
     if (agent === null) this.history = null;
-    else if (agent !== this.history?.agent) this.history = new History(this.recording, agent);
+    else if (agent !== this.history?.agent) this.history = new History(recording, activity, agent);
     if (agent === null) byId("follow").checked = false;
     if (byId("agent").value !== typed) byId("agent").value = typed;
     this.panel.showHint(agent === null && typed.trim() !== "");
@@ -117,22 +126,32 @@ class Player {
 
   /** The options are read from their controls, so the two cannot differ. */
   draw() {
-    const { board, panel, legend, history, time, step } = this;
+    const { board, heat, finder, history, time, step } = this;
+    heat.update(step);
+    board.heat = heat.pixels;
+    finder.forgetUnless(history, step);
     const layers = Object.fromEntries(LAYERS.map((name) => [name, byId(name).checked]));
-    if (byId("heat").value !== this.heatKind) {
-      this.heatKind = byId("heat").value;
-      board.heat = legend.showHeat(this.heatKind);
-    }
+    layers.stuck = layers.agents && !heat.pixels; // its colour would read as heat
     if (byId("follow").checked) this.centreOnSelected();
-    board.draw(time, layers);
+    board.draw(time, layers, this.activity.at(step));
     if (history) highlight(board, history, time);
-    legend.show(board.sprites.side, layers, history, step);
+    if (finder.found) ringCells(board, finder.found.cells);
+    this.legend.show(board.sprites.side, layers, history, step, finder.found);
+    this.cellName.show();
+    this.rates.shade(heat.range);
     setText(byId("play"), this.playing ? "Pause" : "Play");
+    keepingFocus(() => this.describe());
+  }
+
+  describe() {
+    const { panel, history, step } = this;
+    this.finder.show(history, step);
     if (this.described?.step === step && this.described.history === history) return;
     this.described = { step, history };
     byId("scrub").value = step;
     panel.holdHeight(this.playing);
     panel.showStep(step);
     panel.showAgent(history, step);
+    this.rates.showStep(step);
   }
 }

@@ -1,5 +1,6 @@
 // The recording that the page holds. docs/viewing.md describes its bytes.
 
+const SETTINGS = JSON.parse(document.getElementById("settings").textContent);
 const ARRAY_TYPES = {
   "|b1": Uint8Array,
   "|i1": Int8Array,
@@ -62,11 +63,16 @@ class Recording {
     this.forgetRepeats();
   }
 
-  /** A world that is done shows its last step again, but what happened in it happened once. */
-  forgetRepeats() {
+  /** Whether a frame shows again the one before, since its world was done. */
+  isRepeat(step) {
     const time = this.allFrames("time") ?? [];
-    for (let step = 1; step < time.length; step++) {
-      if (time[step] !== time[step - 1]) continue;
+    return step > 0 && step < time.length && time[step] === time[step - 1];
+  }
+
+  /** What happened in a step that is repeated happened once. */
+  forgetRepeats() {
+    for (let step = 1; step <= this.lastStep; step++) {
+      if (!this.isRepeat(step)) continue;
       for (const { name, values, count, constant } of this.arrays) {
         if (constant || !(name in NOTHING)) continue;
         values.fill(NOTHING[name], step * count, (step + 1) * count);
@@ -91,22 +97,6 @@ class Recording {
   /** One array's frames end to end, if the recording has it. */
   allFrames(wanted) {
     return this.arrays.find(({ name }) => name === wanted)?.values;
-  }
-
-  /** For each cell, the moves into it ("traffic") or the moves that were "blocked" on it. */
-  countMoves(kind) {
-    const counts = new Uint32Array(this.height * this.width);
-    for (let step = 1; step <= this.lastStep; step++) {
-      const before = this.frame(step - 1);
-      const { positions, outcome } = this.frame(step);
-      for (let i = 0; i < this.agents; i++) {
-        const blocked = outcome[i] >= FIRST_BLOCKED;
-        const wanted = kind === "blocked" ? blocked : !sameCell(positions, before.positions, i);
-        const cell = positions[2 * i] * this.width + positions[2 * i + 1];
-        if (wanted && before.present[i]) counts[cell]++;
-      }
-    }
-    return counts;
   }
 
   /** Whether two agents ever share a cell. */
@@ -161,6 +151,14 @@ function between(before, after, agent, axis, share) {
   return moves ? start + share * (after.positions[at] - start) : start;
 }
 
+/** The same for an item, which glides only to a cell next door. `shown` is one of the frames. */
+function itemBetween(before, after, shown, item, axis, share) {
+  const at = 2 * item + axis;
+  const stays = before.item_kinds[item] >= 0 && after.item_kinds[item] >= 0;
+  if (!stays || !isNextDoor(before.items, after.items, item)) return shown.items[at];
+  return before.items[at] + share * (after.items[at] - before.items[at]);
+}
+
 /** The [row, col] on which an agent ends a step, even one in which it leaves the grid. */
 function endOfStep(before, after, agent) {
   return [0, 1].map((axis) => between(before, after, agent, axis, 1));
@@ -172,11 +170,16 @@ function goesForward(move, heading) {
 }
 
 function isNextDoor(cells, others, index) {
-  return [2 * index, 2 * index + 1].every((at) => Math.abs(cells[at] - others[at]) <= 1);
+  const [row, col] = [2 * index, 2 * index + 1];
+  return Math.abs(cells[row] - others[row]) <= 1 && Math.abs(cells[col] - others[col]) <= 1;
 }
 
 function sameCell(cells, others, index) {
   return cells[2 * index] === others[2 * index] && cells[2 * index + 1] === others[2 * index + 1];
+}
+
+function isSame(cell, other) {
+  return cell[0] === other[0] && cell[1] === other[1];
 }
 
 function cellOf(cells, index) {

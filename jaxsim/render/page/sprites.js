@@ -1,14 +1,18 @@
 // The small pictures that a frame is made of.
 
-const { style: STYLE, fps: FIRST_SPEED } = JSON.parse(
-  document.getElementById("settings").textContent,
-);
+const STYLE = SETTINGS.style;
 const COLOURS = STYLE.AGENT_COLOURS;
 const STATES = STYLE.STATE_COLOURS;
+const KIND_COLOURS = STYLE.KIND_COLOURS;
 const MOST_LABELS = 4096; // kept at once
 
 function colourIndex(frame, agent) {
   return (frame.teams ? frame.teams[agent] : agent) % COLOURS.length;
+}
+
+/** The colour that stands for an agent in the legend. Without teams, one stands for all. */
+function teamColour(frame, agent) {
+  return frame.teams ? colourIndex(frame, agent) : STATES.agent;
 }
 
 /** Whether cells are so small that agents are coloured by their state. */
@@ -41,6 +45,17 @@ function arrowhead(pen, corners, heading) {
   for (let i = 0; i < corners.length; i += 2) pen.lineTo(corners[i] - 0.5, corners[i + 1] - 0.5);
   pen.fillStyle = STYLE.WHITE;
   pen.fill();
+}
+
+function cross(pen, colour) {
+  pen.beginPath();
+  for (const from of [0.25, 0.75]) {
+    pen.moveTo(from, 0.25);
+    pen.lineTo(1 - from, 0.75);
+  }
+  pen.lineCap = "round";
+  Object.assign(pen, { strokeStyle: STYLE.WHITE, lineWidth: 0.24 }).stroke();
+  Object.assign(pen, { strokeStyle: colour, lineWidth: 0.15 }).stroke();
 }
 
 // Each draws in a cell of side 1, which will be `side` pixels wide.
@@ -90,13 +105,16 @@ const SHAPES = {
     pen.stroke();
   },
   gone(pen, side, colour) {
-    for (const from of [0.25, 0.75]) {
-      pen.moveTo(from, 0.25);
-      pen.lineTo(1 - from, 0.75);
-    }
-    pen.lineCap = "round";
-    Object.assign(pen, { strokeStyle: STYLE.WHITE, lineWidth: 0.24 }).stroke();
-    Object.assign(pen, { strokeStyle: COLOURS[colour], lineWidth: 0.15 }).stroke();
+    cross(pen, COLOURS[colour]);
+  },
+  stuck(pen) {
+    square(pen, KIND_COLOURS.stuck);
+  },
+  taken(pen, side, kind) {
+    pen.globalAlpha = 0.4;
+    SHAPES.item(pen, side, kind);
+    pen.globalAlpha = 1;
+    cross(pen, STYLE.INK);
   },
   item(pen, side, kind) {
     const [colour, , corners] = STYLE.ITEMS[kind % STYLE.ITEMS.length];
