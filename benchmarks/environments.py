@@ -33,5 +33,13 @@ def python_of(name: str) -> str:
     return str(folder / "bin" / "python")
 
 
+def pogema_beside_jaxsim() -> str:
+    """A folder for `sys.path`, with POGEMA and no more than it needs to import, as the docs say."""
+    folder, uv = ROOT / ".venv-pogema-beside", os.environ.get("UV", "uv")
+    install = uv, "pip", "install", "-q", "--no-deps", "--python", sys.executable, "--target"
+    subprocess.run([*install, folder, "pogema==1.4.0", "pydantic<2"], check=True)
+    return str(folder)
+
+
 if __name__ == "__main__":
     print(python_of(sys.argv[1]))

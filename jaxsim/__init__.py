@@ -18,6 +18,7 @@ from jaxsim.grid._landmarks import landmark_step
 from jaxsim.params import Params
 from jaxsim.policies._collect import Steps, collect
 from jaxsim.policies._rollout import rollout
+from jaxsim.policies._solver import planner
 from jaxsim.policy import Policy, host_policy
 from jaxsim.registry import make, register
 from jaxsim.scenarios import Scenario, stack_scenarios
@@ -60,6 +61,7 @@ __all__ = [
     "load_queries",
     "load_scenario",
     "make",
+    "planner",
     "play_league",
     "register",
     "rollout",

@@ -6,12 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from flax import struct
 from jax import Array
 
-from jaxsim._core.arguments import as_actions, observation_options_of
+from jaxsim._core.arguments import observation_options_of
+from jaxsim._core.hosted import HostPolicy, Signature
 from jaxsim.state import TimeStep
 
 
@@ -70,18 +69,13 @@ class Stateless(struct.PyTreeNode):
         return ()
 
 
-class _Wrapper(Stateless):
-    """Plain code, with what it has declared."""
-
+class _Function(Stateless):
     _declared: tuple[tuple[str, Any], ...] = struct.field(pytree_node=False)
+    function: Callable[[Array, Any], Array]
 
     @property
     def observation_options(self) -> dict[str, Any]:
         return dict(self._declared)
-
-
-class _Function(_Wrapper):
-    function: Callable[[Array, Any], Array]
 
     def act(
         self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
@@ -89,41 +83,40 @@ class _Function(_Wrapper):
         return carry, self.function(key, ts.obs)
 
 
-class _OnHost(_Wrapper):
-    function: Callable[..., Any] = struct.field(pytree_node=False)
-    takes_key: bool = struct.field(pytree_node=False)
-
-    def act(
-        self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
-    ) -> tuple[Any, Array]:
-        shape = ts.active.shape
-
-        def call(*args: Any) -> Any:
-            key, obs = jax.tree.map(np.array, args)
-            actions = self.function(key, obs) if self.takes_key else self.function(obs)
-            return as_actions(np.asarray(actions), shape)
-
-        result = jax.ShapeDtypeStruct(shape, jnp.int32)
-        words = jax.random.key_data(key)
-        return carry, jax.pure_callback(call, result, words, ts.obs, vmap_method="sequential")
-
-
 def host_policy(
-    function: Callable[..., Any], *, observation_options: Mapping[str, Any] | None = None
+    function: Callable[..., Any],
+    *,
+    observation_options: Mapping[str, Any] | None = None,
+    batched: bool = False,
+    scores: bool = False,
+    memory: Any = None,
 ) -> Policy:
-    """Wrap NumPy code as a policy. It runs on the host, once for each world and step.
+    """Wrap plain Python, such as NumPy code or a PyTorch network, as a policy.
 
     Args:
         function: `f(obs)` or `f(key, obs)`, which returns integers [N]. `obs` is one world's
             observations [N, ...]. `key` is a uint32 array that seeds `np.random.default_rng`.
         observation_options: The options of `make` that give the observation it needs, as `Policy`
             describes. By default, the function's own attribute of that name, if it has one.
+        batched: Whether one call serves all worlds. All that it takes and gives then leads with an
+            axis of worlds. Otherwise it is called once for each world and step.
+        scores: Whether it returns a score for each action, [N, A]. An agent takes the allowed
+            action with the highest, and a shield gets the whole ranking.
+        memory: One world's memory at the start of each episode: arrays in any pytree, or a function
+            that makes them from the number N of agent slots. `function` then takes the memory as
+            its last argument, and returns the pair `(actions, memory)`.
 
     Returns:
         A policy that works wherever one in JAX does.
     """
     declared = observation_options_of(function) | dict(observation_options or {})
-    return _OnHost(tuple(declared.items()), function, _takes(function, "key", "obs"))
+    arguments = ("obs",) if memory is None else ("obs", "memory")
+    takes_key = _takes(function, "key", *arguments)
+    if not (takes_key or _takes(function, *arguments)):
+        raise ValueError(f"host_policy needs f({', '.join(arguments)}), got {function!r:.60}")
+    signature = Signature(takes_key, bool(batched), bool(scores))
+    blank = jax.tree_util.Partial(memory) if callable(memory) else memory
+    return HostPolicy(function, signature, tuple(declared.items()), blank)
 
 
 def _takes(function: Callable[..., Any], *arguments: str) -> bool:

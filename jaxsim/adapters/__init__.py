@@ -1,15 +1,21 @@
 """Any task behind the interfaces of other libraries. Each is imported only when asked for."""
 
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
 
+from jaxsim._base.limits import MAX_VIEW_RADIUS
+from jaxsim._base.values import as_count, require_choice
 from jaxsim.adapters._gymnasium import GymnasiumEnv
 from jaxsim.adapters._gymnasium_vector import GymnasiumVectorEnv
+from jaxsim.adapters._pogema import Agents, PogemaPolicy
+from jaxsim.adapters._pogema_observations import OBSERVATION_TYPES
+from jaxsim.adapters._view import make_view
 from jaxsim.env import Env
 from jaxsim.params import Params
-from jaxsim.policy import PolicyLike
+from jaxsim.policy import Policy, PolicyLike
 
 if TYPE_CHECKING:
     from jaxsim.adapters._gymnax import GymnaxEnv
@@ -18,6 +24,7 @@ if TYPE_CHECKING:
     from jaxsim.adapters._sb3 import Sb3VecEnv
 
 __all__ = [
+    "from_pogema",
     "to_gymnasium",
     "to_gymnasium_vector",
     "to_gymnax",
@@ -60,6 +67,8 @@ def to_gymnasium_vector(
     policy: PolicyLike | str | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     render_mode: str | None = None,
+    keep_ended: bool = False,
+    arrays: str = "numpy",
 ) -> GymnasiumVectorEnv:
     """Wrap a batch of worlds as a Gymnasium `VectorEnv`.
 
@@ -72,14 +81,20 @@ def to_gymnasium_vector(
         policy: With "one", the policy of the other agents. By default, "random".
         autoreset_mode: One of Gymnasium's modes, or "next_step", "same_step" or "off".
         render_mode: "ansi", "rgb_array" or None.
+        keep_ended: With "each", whether an agent that has ended stays an inactive row until its
+            world ends. Its actions then do nothing, it earns 0, and `active` in the infos is false.
+        arrays: "numpy", or "jax" for results that stay on the device. Gymnasium's `JaxToTorch`
+            hands those to PyTorch with no copy.
 
     Returns:
         A vector env of `num_envs` sub-environments, or of `num_envs * N` with "each".
 
     Raises:
-        ValueError: `control` is "each", but the agents of a world may end at different times.
+        ValueError: `control` is "each" without `keep_ended`, but the agents of a world may end at
+            different times.
     """
-    return GymnasiumVectorEnv(env, params, num_envs, control, policy, autoreset_mode, render_mode)
+    view = make_view(env, params, control, policy, keep_ended)
+    return GymnasiumVectorEnv(view, num_envs, autoreset_mode, render_mode, arrays)
 
 
 def to_pettingzoo(
@@ -156,6 +171,7 @@ def to_sb3(
     policy: PolicyLike | str | None = None,
     render_mode: str | None = None,
     float_observations: bool = False,
+    keep_ended: bool = False,
 ) -> "Sb3VecEnv":
     """Wrap a batch of worlds as a `VecEnv`. This needs the package `stable-baselines3`.
 
@@ -168,17 +184,42 @@ def to_sb3(
         render_mode: "ansi", "rgb_array" or None.
         float_observations: Whether observations are float32. `VecNormalize` needs that, since SB3
             stores what it normalized in the dtype of the space.
+        keep_ended: As in `to_gymnasium_vector`.
 
     Returns:
         A vector env of `num_envs` sub-environments, or of `num_envs * N` with "each".
 
     Raises:
-        ValueError: `control` is "each", but the agents of a world may end at different times.
+        ValueError: `control` is "each" without `keep_ended`, but the agents of a world may end at
+            different times.
     """
     _require("stable_baselines3", "pip install stable-baselines3")
     from jaxsim.adapters._sb3 import Sb3VecEnv
 
-    return Sb3VecEnv(env, params, num_envs, control, policy, render_mode, float_observations)
+    view = make_view(env, params, control, policy, keep_ended)
+    return Sb3VecEnv(view, num_envs, render_mode, float_observations)
+
+
+def from_pogema(
+    make_agent: Callable[[], Any], observation_type: str = "MAPF", *, obs_radius: int = 5
+) -> Policy:
+    """Wrap an agent that was written for POGEMA 1.4.0 as a policy. This does not import POGEMA.
+
+    Args:
+        make_agent: A class, or a function of no arguments, which is called for each episode. What
+            it makes has a method `act`, from a list of observations to a list of actions. Its
+            `reset_states` is called first, if it has one.
+        observation_type: POGEMA's option of that name: "MAPF", "POMAPF" or "default".
+        obs_radius: Likewise, the radius of the windows.
+
+    Returns:
+        A policy for Pathfinding-v0 in any mode, whatever the env's own observation is.
+    """
+    if not callable(make_agent):
+        raise ValueError("from_pogema makes an agent for each episode, so give it the class")
+    require_choice("observation_type", observation_type, OBSERVATION_TYPES)
+    radius = as_count("obs_radius", obs_radius, 1, MAX_VIEW_RADIUS)
+    return PogemaPolicy(Agents(make_agent), observation_type, radius)
 
 
 def _require(module: str, command: str) -> None:

@@ -10,7 +10,7 @@ from jaxsim.env import Env
 
 def require_common_ending(view: View) -> None:
     """Refuse the settings that are known to end agents at different times."""
-    if view.control == "each" and view.env.num_agents > 1:
+    if view.control == "each" and view.env.num_agents > 1 and not view.keep_ended:
         cause = _cause(view.env, view.params)
         if cause:
             raise _refusal(cause)
@@ -36,5 +36,5 @@ def _cause(env: Env[Any, Any], params: Any) -> str | None:
 def _refusal(cause: str) -> ValueError:
     return ValueError(
         f'control="each" needs all agents of a world to end together, but {cause}. '
-        'Use control="team" or "one", or to_pettingzoo.'
+        'Give keep_ended=True, or use control="team" or "one", or to_pettingzoo.'
     )

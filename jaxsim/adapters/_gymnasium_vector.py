@@ -13,9 +13,7 @@ from jaxsim.adapters._each import require_common_ending, require_ended_together
 from jaxsim.adapters._rendering import render_metadata, render_worlds
 from jaxsim.adapters._rows import row_of
 from jaxsim.adapters._runner import NotRunning, Runner
-from jaxsim.adapters._view import make_view
-from jaxsim.env import Env
-from jaxsim.params import Params
+from jaxsim.adapters._view import View, make_view
 from jaxsim.policy import PolicyLike
 from jaxsim.registry import make
 
@@ -29,21 +27,19 @@ _AUTORESET = {
 class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def __init__(
         self,
-        env: Env[Any, Any],
-        params: Params,
+        view: View,
         num_envs: int,
-        control: str,
-        policy: PolicyLike | str | None,
         autoreset_mode: AutoresetMode | str,
         render_mode: str | None,
+        arrays: str,
     ) -> None:
         self.metadata, self.render_mode = render_metadata(render_mode), render_mode
-        view = make_view(env, params, control, policy)
+        require_choice("arrays", arrays, ("numpy", "jax"))
         require_common_ending(view)
         self.autoreset_mode = _as_mode(autoreset_mode)
         self.metadata["autoreset_mode"] = self.autoreset_mode
         num_worlds = as_count("num_envs", num_envs, 1)
-        self._runner = Runner(view, num_worlds, _AUTORESET[self.autoreset_mode])
+        self._runner = Runner(view, num_worlds, _AUTORESET[self.autoreset_mode], arrays == "jax")
         self.num_envs = self._runner.num_rows
         self.single_observation_space = view.observation_space
         self.single_action_space = view.action_space
@@ -64,9 +60,10 @@ class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         super().reset(seed=self._one_seed(seed))
         obs, info = self._runner.reset(self.np_random, None if rows.all() else worlds)
         self._ended &= ~rows
-        return obs, _with_masks(jax.tree.map(lambda leaf: leaf[rows], info), rows)
+        infos = _with_masks(jax.tree.map(lambda leaf: np.asarray(leaf)[rows], info), rows)
+        return obs, jax.device_put(infos) if self._runner.on_device else infos
 
-    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         view, mode = self._runner.view, self.autoreset_mode
         if mode is AutoresetMode.DISABLED and self._has_ended:
             raise NotRunning(
@@ -75,7 +72,7 @@ class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
             )
         actions = view.checked(actions, self.action_space.shape or ())
         step = self._runner.step(actions, self._has_ended or mode is AutoresetMode.SAME_STEP)
-        self._ended = ended = step.terminated | step.truncated
+        self._ended = ended = np.asarray(step.terminated) | np.asarray(step.truncated)
         infos = _with_masks(step.info, self._all_rows)
         if self._has_ended:
             require_ended_together(view, ended)
@@ -84,6 +81,10 @@ class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
             }
             last = metrics if step.final is None else {"final_info": step.final.info | metrics}
             infos |= _with_masks(last, ended)
+        if self._runner.on_device:
+            if step.final is not None and self._has_ended:
+                infos |= {"final_obs": step.final.obs, "_final_obs": ended.copy()}
+            return step.obs, step.reward, step.terminated, step.truncated, jax.device_put(infos)
         if step.final is not None:
             infos |= {"final_obs": np.full(self.num_envs, None), "_final_obs": ended.copy()}
             for number, row in enumerate(np.flatnonzero(ended)):
@@ -157,6 +158,8 @@ def from_id(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
+    keep_ended: bool = False,
+    arrays: str = "numpy",
     **options: Any,
 ) -> GymnasiumVectorEnv:
     """The entry point of `gymnasium.make_vec`."""
@@ -165,4 +168,5 @@ def from_id(
         # As with the `TimeLimit` that `gymnasium.make` adds, the shorter limit holds.
         limit = as_count("max_episode_steps", max_episode_steps, 1)
         params = params.replace(max_steps=min(limit, int(params.max_steps)))
-    return GymnasiumVectorEnv(env, params, num_envs, control, policy, autoreset_mode, render_mode)
+    view = make_view(env, params, control, policy, keep_ended)
+    return GymnasiumVectorEnv(view, num_envs, autoreset_mode, render_mode, arrays)

@@ -1,4 +1,4 @@
-"""A `Batch` that keeps its state and speaks NumPy, with one compiled call a step."""
+"""A `Batch` that keeps its state and speaks NumPy or JAX, with one compiled call a step."""
 
 import functools
 import os
@@ -35,6 +35,7 @@ class _Plan(NamedTuple):
     batch: Batch[Any, Any]
     autoreset: str
     rows: tuple[int, ...]  # the leading shape of results
+    on_device: bool  # whether results stay there
 
 
 class _Live(NamedTuple):
@@ -54,19 +55,22 @@ class Step(NamedTuple):
     terminated: np.ndarray  # bool [rows]
     truncated: np.ndarray  # bool [rows]
     final_metrics: Parcel | None = None  # for `Runner.metrics`, from before any reset
-    final: Sight | None = None  # with "same_step": the last sights of the rows that ended
+    final: Sight | None = None  # with "same_step": the last sights of the rows that ended,
+    # or on the device those of all rows
 
 
 class Runner:
-    def __init__(self, view: View, num_worlds: int | None, autoreset: str) -> None:
+    def __init__(
+        self, view: View, num_worlds: int | None, autoreset: str, on_device: bool = False
+    ) -> None:
         """With None for `num_worlds`, there is one world, and results have no axis of rows."""
         _first_process()
-        self.view = view
+        self.view, self.on_device = view, on_device
         # The view, not the batch, knows when a learner's episode ends.
         batch = Batch(view.env, num_worlds or 1, autoreset="off")
         self.num_worlds = batch.num_worlds
         self.num_rows = self.num_worlds * (view.env.num_agents if view.control == "each" else 1)
-        plan = _Plan(batch, autoreset, (self.num_rows,) if num_worlds else ())
+        plan = _Plan(batch, autoreset, (self.num_rows,) if num_worlds else (), on_device)
         self._plan, self._without_resets = shared(plan), shared(plan._replace(autoreset="off"))
         self._live: Parcel | None = None  # of a `_Live`
         self._masks: Any = None  # as in the last `info`
@@ -111,7 +115,7 @@ class Runner:
             live, shown = call_if_it_fits(f"{self.num_worlds:,} worlds", None, _reset, *args)
         else:
             live, shown = _reset(*args)
-        sight: Sight = fetch(shown)
+        sight: Sight = shown if self.on_device else fetch(shown)
         self._live, self._masks = live, sight.info["action_mask"].copy()
         return sight
 
@@ -123,7 +127,10 @@ class Runner:
         # The call consumes the old state. If it is interrupted, there is none to go on from.
         self._live = None
         live, shown = _step(plan, self._packed_view, live, actions)
-        step: Step = fetch(shown)
+        step: Step = shown if self.on_device else fetch(shown)
+        if self.on_device:
+            self._live = live
+            return step
         if self._plan.value.autoreset == "same_step":
             sight, ended = Sight(step.obs, step.info), step.terminated | step.truncated
             step = step._replace(final=self._swap_in_firsts(live, sight, ended))
@@ -166,9 +173,9 @@ def _require_unforked() -> None:
 @functools.partial(jax.jit, static_argnums=0)
 def _reset(
     plan: _Plan, packed_view: Parcel, words: Array, live: Parcel | None, mask: Array | None
-) -> tuple[Parcel, Parcel]:
-    """The new `_Live`, and a `Sight` by row."""
-    (batch, autoreset, rows), view = plan, unpack(packed_view)
+) -> tuple[Parcel, Any]:
+    """The new `_Live`, and a `Sight` by row, which is packed unless it stays on the device."""
+    (batch, autoreset, rows, on_device), view = plan, unpack(packed_view)
     words, key = _split(words, 1)
     if live is None or mask is None:
         worlds, sight = jax.vmap(view.start)(split(key, batch.num_worlds))
@@ -176,8 +183,10 @@ def _reset(
         worlds, common = unpack(live).worlds, jax.tree.map(lambda leaf: leaf[None], (view, key))
         inputs = *common, jnp.arange(len(mask), dtype=jnp.uint32)
         worlds, sight = restart_where(mask, _start, inputs, (worlds, jax.vmap(view.look)(worlds)))
-    firsts = jax.tree.map(jnp.zeros_like, sight) if autoreset == "same_step" else None
-    return pack(_Live(words, worlds, firsts)), pack(_by_row(view.control, sight, rows))
+    shown = _by_row(view.control, sight, rows)
+    keeps_firsts = autoreset == "same_step" and not on_device
+    firsts = jax.tree.map(jnp.zeros_like, sight) if keeps_firsts else None
+    return pack(_Live(words, worlds, firsts)), shown if on_device else pack(shown)
 
 
 def _start(inputs: tuple[View, Array, Array]) -> tuple[World, Sight]:
@@ -188,9 +197,9 @@ def _start(inputs: tuple[View, Array, Array]) -> tuple[World, Sight]:
 @functools.partial(jax.jit, donate_argnums=2, compiler_options=_IN_SEQUENCE)
 def _step(
     plan: Shared[_Plan], packed_view: Parcel, live: Parcel, actions: Array
-) -> tuple[Parcel, Parcel]:
-    """The next `_Live`, and a `Step`. With "same_step" its sight is before any reset."""
-    (batch, autoreset, rows), view = plan.value, unpack(packed_view)
+) -> tuple[Parcel, Any]:
+    """The next `_Live`, and a `Step`. If that is packed, "same_step" leaves resets out of it."""
+    (batch, autoreset, rows, on_device), view = plan.value, unpack(packed_view)
     words, before, firsts = unpack(live)
     words, policy_key, step_key, reset_key = _split(words, 3)
     actions = actions.reshape(batch.num_worlds, *view.action_shape)
@@ -203,14 +212,16 @@ def _step(
     stepped = WorldAfter(worlds, result.sight if firsts is None else firsts, earned)
     reset_ended = jax.vmap(functools.partial(view.auto_reset, autoreset), (0, 0, None, 0))
     after = reset_ended(before, stepped, reset_key, jnp.arange(batch.num_worlds, dtype=jnp.uint32))
+    same_step = autoreset == "same_step"
+    final = _by_row(view.control, result.sight, rows) if same_step and on_device else None
     if firsts is None:
         result = result._replace(sight=after.seen, **after.earned)
     else:
         firsts = after.seen
     sight, reward, terminated, truncated, metrics = _by_row(view.control, result, rows)
-    kept = pack(metrics) if firsts is not None or batch.num_worlds >= _MANY_WORLDS else None
-    step = Step(sight.obs, sight.info, reward, terminated, truncated, kept)
-    return pack(_Live(words, after.state, firsts)), pack(step)
+    kept = pack(metrics) if same_step or batch.num_worlds >= _MANY_WORLDS else None
+    step = Step(sight.obs, sight.info, reward, terminated, truncated, kept, final)
+    return pack(_Live(words, after.state, firsts)), step if on_device else pack(step)
 
 
 @functools.partial(jax.jit, static_argnums=0)

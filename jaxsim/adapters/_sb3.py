@@ -12,25 +12,14 @@ from jaxsim.adapters._each import require_common_ending, require_ended_together
 from jaxsim.adapters._rendering import render_metadata, render_worlds
 from jaxsim.adapters._rows import row_of
 from jaxsim.adapters._runner import Runner
-from jaxsim.adapters._view import make_view
-from jaxsim.env import Env
-from jaxsim.params import Params
-from jaxsim.policy import PolicyLike
+from jaxsim.adapters._view import View
 
 
 class Sb3VecEnv(VecEnv):
     def __init__(
-        self,
-        env: Env[Any, Any],
-        params: Params,
-        num_envs: int,
-        control: str,
-        policy: PolicyLike | str | None,
-        render_mode: str | None,
-        float_observations: bool,
+        self, view: View, num_envs: int, render_mode: str | None, float_observations: bool
     ) -> None:
         metadata = render_metadata(render_mode)
-        view = make_view(env, params, control, policy)
         require_common_ending(view)
         self._runner = Runner(view, as_count("num_envs", num_envs, 1), "same_step")
         self._rng: np.random.Generator | None = None  # made late, so that copies do not share it

@@ -66,6 +66,7 @@ class View(struct.PyTreeNode):
     control: str = struct.field(pytree_node=False)
     params: Any
     policy: Policy | None  # of the other agents, with "one"
+    keep_ended: bool = struct.field(pytree_node=False, default=False)  # rows end with their world
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
@@ -143,6 +144,7 @@ class View(struct.PyTreeNode):
     def sight(self, ts: TimeStep) -> Sight:
         # Gymnasium's `sample(mask=...)` takes only int8.
         info = {**ts.info, "outcome": ts.outcome, "action_mask": ts.action_mask.astype(np.int8)}
+        info |= {"active": ts.active} if self.keep_ended else {}
         return Sight(*jax.tree.map(self._own, (ts.obs, info)))
 
     def look(self, world: World) -> Sight:
@@ -153,6 +155,7 @@ class View(struct.PyTreeNode):
         terminated = (
             state.terminated.all() if self.control == "team" else self._own(state.terminated)
         )
+        terminated = terminated & state.done if self.keep_ended else terminated
         return terminated, state.timed_out & ~terminated
 
     def ended(self, state: State) -> Array:
@@ -164,19 +167,25 @@ class View(struct.PyTreeNode):
 
 
 def make_view(
-    env: Env[Any, Any], params: Params, control: str, policy: PolicyLike | str | None = None
+    env: Env[Any, Any],
+    params: Params,
+    control: str,
+    policy: PolicyLike | str | None = None,
+    keep_ended: bool = False,
 ) -> View:
     if not isinstance(env, Env):
         raise ValueError(f"expected the env that jaxsim.make returns, got {env!r:.60}")
     require_one_worlds_params(env, params)
     require_choice("control", control, CONTROLS)
     params = _played_in(env, params)
+    if keep_ended and control != "each":
+        raise ValueError(f'keep_ended is for the rows of control="each", not {control!r}')
     if control == "one":
         others = resolve_policy("random" if policy is None else policy, env)
         return View(env, control, params, others)
     if policy is not None:
         raise ValueError(f'policy is for the other agents of control="one", not {control!r}')
-    return View(env, control, params, None)
+    return View(env, control, params, None, bool(keep_ended))
 
 
 def require_one_worlds_params(env: Env[Any, Any], params: Params) -> None:

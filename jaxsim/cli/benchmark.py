@@ -18,6 +18,7 @@ from jaxsim.experiments._results import flat, tabulate
 from jaxsim.experiments._runner import Row, Runner
 
 _DECIMALS = {"CSR": 3, "ISR": 3, "SoC": 1, "makespan": 1, "throughput": 3, "throughput_256": 3}
+_DECIMALS |= {"plan_seconds": 3}
 
 
 def command(
@@ -39,7 +40,7 @@ def command(
     episodes: Annotated[
         int | None, Option(min=1, help="Play only this many episodes of each row.")
     ] = None,
-    time_limit: Annotated[float, Option(min=0, help="Seconds for solve on each instance.")] = 1.0,
+    time_limit: Annotated[float, Option(min=0, help="Seconds for each instance's plan.")] = 1.0,
     shield: ShieldFlag = False,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Of the policies' choices.")] = 0,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the results.")] = None,

@@ -18,6 +18,7 @@ from jaxsim.formats.config import Config
 from jaxsim.policies._episodes import Episodes, OnProgress, joined_metrics
 from jaxsim.policies._fit import require_observation
 from jaxsim.policies._groups import play_in_groups, require_playable, share_of
+from jaxsim.policies._solver import Planned, planning_failures
 from jaxsim.policy import Policy
 from jaxsim.train._keys import evaluation_key
 
@@ -62,13 +63,14 @@ def _play(
     seed: int, case: str, name: str, members: list[_Member], on_progress: OnProgress
 ) -> tuple[Row, bool]:
     """The scenarios depend on the seed and the task, and not on the policy or the devices."""
-    by_member, is_invalid = [], False
+    by_member, planned, is_invalid = [], list[Planned](), False
     for number, (policy, _, env, worlds, parts) in enumerate(members):
         played, size = list[Episodes](), 1 / len(members) / len(parts)
         for index, params in enumerate(parts):
             own = share_of(on_progress, number / len(members) + index * size, size)
             played += play_in_groups(evaluation_key(seed, index), env, worlds, policy, params, own)
         by_member.append(joined_metrics(played))
+        planned += [each for episodes in played for each in episodes.planned]
         is_invalid |= any(episodes.invalid_actions for episodes in played)
     first = members[0]
     row = {
@@ -80,11 +82,11 @@ def _play(
         "metrics": summarize(by_member),
         "seeds": len(members),
     }
-    return row, is_invalid
+    return row | planning_failures(planned), is_invalid
 
 
 def _require_metrics(file: Config, wanted: list[str], tasks: dict[Env[Any, Any], Any]) -> None:
-    known = {"return", "team_return"}
+    known = {"return", "team_return", "plan_seconds"}
     for env, params in tasks.items():
         if not known.issuperset(wanted):
             state, _ = jax.eval_shape(env.reset, jax.random.key(0), params)

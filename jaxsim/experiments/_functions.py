@@ -59,7 +59,8 @@ def evaluate(
         A flat dict for each case and policy, as `pandas.DataFrame` takes them. It has `case`,
         `env`, `agents`, `policy`, `episodes` and `seeds`. For each metric M, it has the mean M and
         the ends `M_low` and `M_high` of a 95% confidence interval. The interval is over the
-        episodes, or for a group over its members' means.
+        episodes, or for a group over its members' means. With "solve" or a `planner` among the
+        policies, there are also the metric `plan_seconds`, and the `reason` for missing plans.
 
     Raises:
         ValueError: The suite or a policy is bad, a policy needs another observation than a case

@@ -41,7 +41,7 @@ def estimate(values: NDArray[Any]) -> Estimate:
 def summarize(by_member: list[dict[str, NDArray[Any]]]) -> dict[str, Estimate]:
     """A policy's samples are its episodes. A group's are the means of its members."""
     metrics = {}
-    for name in by_member[0]:
+    for name in (name for name in by_member[0] if all(name in each for each in by_member)):
         values = np.stack([member[name] for member in by_member])
         metrics[name] = estimate(values[0] if len(values) == 1 else values.mean(1, dtype=float))
     return metrics
@@ -68,7 +68,9 @@ def flat(row: Row, names: Iterable[str] | None = None) -> Row:
 def as_table(rows: list[Row]) -> list[Row]:
     """Flat rows that all have the same keys."""
     names = metric_names(rows)
-    return [flat(row, names) for row in rows]
+    table = [flat(row, names) for row in rows]
+    columns = dict.fromkeys(column for row in table for column in row)
+    return [columns | row for row in table]
 
 
 def tabulate(runner: Runner, trials: Iterable[Trial], out: Path | None) -> list[Row]:

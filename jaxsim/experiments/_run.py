@@ -20,6 +20,7 @@ from jaxsim.formats.config import Config, RunTable, load_config
 from jaxsim.policies._episodes import Episodes, OnProgress, episode_batch, play_episodes
 from jaxsim.policies._fit import training_of
 from jaxsim.policies._shielded import Shielded
+from jaxsim.policies._solver import planning_failures
 from jaxsim.policy import Policy
 from jaxsim.render import Recording
 from jaxsim.render._export import require_recording_path
@@ -57,7 +58,7 @@ class Run:
             options = options | observation_options_of(self.policy) | {"id": training.task}
         id, env, params = make_env(self.file, self.policy, **options)
         enough = min(max(_DEFAULT_AGENTS // env.num_agents, 1), _MOST_DEFAULT_WORLDS)
-        batch = episode_batch(env, self.worlds or enough)
+        batch = episode_batch(env, self.worlds or enough, self.policy)
         recorder: Any = contextlib.nullcontext()
         if record is not None:
             tables = options, self.file.env_options()
@@ -71,6 +72,7 @@ class Run:
                 played = play_episodes(key, batch, self.policy, params, on_progress, on_scene)
             row = {"env": id, "size": env.size, "agents": env.num_agents}
             row |= self._report(played, batch.num_worlds, batch.devices)
+            row |= planning_failures(played.planned)
             return row, played.invalid_actions
 
         return Trial(self.policy_name, play, size=int(params.max_steps))

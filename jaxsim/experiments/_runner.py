@@ -66,6 +66,8 @@ class Runner:
                     if has_invalid_actions:
                         cause = "chose actions out of range, which were played as waits"
                         warn_once(f"the policy {trial.policy_name} {cause}")
+                    if row.get("reason") and trial.row_of_error is None:
+                        warn_once(f"{trial.policy_name} left agents waiting: {row['reason']}")
             except Exception:
                 end()
                 raise

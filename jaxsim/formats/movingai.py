@@ -173,6 +173,16 @@ def load_scenario(
     return Scenario.create(walls=walls, starts=queries.starts, goals=queries.goals)
 
 
+def _save_scenario(map_path: Path, scen_path: Path, scenario: Scenario) -> None:
+    """One with no padding, for a program to read at once. Its lengths are left at 0."""
+    (height, width), letters = scenario.walls.shape, np.where(scenario.walls, "@", ".")
+    header = "type octile", f"height {height}", f"width {width}", "map"
+    map_path.write_text("\n".join([*header, *map("".join, letters), ""]))
+    cells = np.hstack([scenario.starts[:, ::-1], np.asarray(scenario.goals)[:, ::-1]]).tolist()
+    lines = ("\t".join(map(str, (0, map_path.name, width, height, *ends, 0))) for ends in cells)
+    scen_path.write_text("\n".join(["version 1", *lines, ""]))
+
+
 def _stem(name: str) -> str:
     """A map's name without the folder, of either system, and without `.map`."""
     return PureWindowsPath(name).name.lower().removesuffix(".map")

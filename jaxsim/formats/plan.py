@@ -21,6 +21,10 @@ _CELLS = re.compile(r"(?:\(\s*-?\d{1,9}\s*,\s*-?\d{1,9}\s*\)\s*(?:(?:,|->)\s*|$)
 _NUMBER = re.compile(r"-?\d+")
 
 
+class NoPlanError(FileError):
+    """A file with no line of a plan in it, such as LaCAM writes when it has found none."""
+
+
 def load_plan(path: FilePath) -> NDArray[np.int32]:
     """Read a plan, as jaxsim, LaCAM, EECBS or MAPF-LNS2 write it.
 
@@ -47,7 +51,7 @@ def load_plan(path: FilePath) -> NDArray[np.int32]:
         # An agent stays where its path ends.
         return np.stack([cells.take(range(length), 0, mode="clip") for cells in routes], axis=1)
     forms = "0:(x,y),(x,y), or Agent 0: (row,col)->(row,col)->"
-    raise FileError(path, None, f"this is no plan: it has no line like {forms}")
+    raise NoPlanError(path, None, f"this is no plan: it has no line like {forms}")
 
 
 def _lists_of_cells(

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 import jax
@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 
 from jaxsim._base.devices import devices_for
 from jaxsim._base.memory import planned_bytes, require_memory
+from jaxsim._core.hosted import is_hosted
 from jaxsim._kernels.keys import fold_in
 from jaxsim._worlds import Part, WorldMapper
 from jaxsim.batch import Batch
 from jaxsim.env import Env
 from jaxsim.grid import Outcome
 from jaxsim.policies._rollout import Play, advance, begin, resolve_policy
-from jaxsim.policies._solver import Solver
+from jaxsim.policies._solver import Planned, Solver, planning_times
 from jaxsim.policy import Policy, PolicyLike
 from jaxsim.scene import Scene
 
@@ -41,6 +42,7 @@ class Episodes:
     seconds: float  # the set-up and the steps
     setup_seconds: float  # the reset and the policy's `init`, with its tables or plans
     compile_seconds: float
+    planned: Sequence[Planned] = ()  # for each world, if whole paths were planned
 
 
 def joined_metrics(played: Iterable[Episodes]) -> dict[str, NDArray[Any]]:
@@ -48,9 +50,9 @@ def joined_metrics(played: Iterable[Episodes]) -> dict[str, NDArray[Any]]:
     return {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
 
 
-def episode_batch(env: Env[Any, Any], num_worlds: int) -> Batch[Any, Any]:
-    """A batch for `play_episodes`, on all the devices that can share its worlds."""
-    devices = devices_for(num_worlds)
+def episode_batch(env: Env[Any, Any], num_worlds: int, policy: Any = None) -> Batch[Any, Any]:
+    """A batch for `play_episodes`, on all the devices that can share its worlds and `policy`."""
+    devices = devices_for(1 if is_hosted(policy) else num_worlds)
     return Batch(env, num_worlds, autoreset="off", devices=devices if len(devices) > 1 else None)
 
 
@@ -120,8 +122,10 @@ def play_compiled(
     begin_key, steps_key = jax.random.split(key)
     started = time.perf_counter()
     tally = jax.block_until_ready(player.begin(begin_key, policy, params, part))
+    planned: list[Planned] = []
     if player.solver is not None:
-        carry = player.solver.with_plans(int(jax.random.bits(key)), tally.play.carry, on_progress)
+        seed = int(jax.random.bits(key))
+        carry, planned = player.solver.with_plans(seed, tally.play.carry, on_progress)
         tally = tally._replace(play=tally.play._replace(carry=carry))
     seconds = setup_seconds = time.perf_counter() - started
     step, length = 0, 1
@@ -147,6 +151,7 @@ def play_compiled(
     metrics = jax.device_get(_metrics(batch.env, state))
     metrics["return"] = total / np.asarray(state.used).sum(axis=1)
     metrics.setdefault("team_return", total)  # a user's task may have its own
+    metrics |= planning_times(planned)
     return Episodes(
         metrics=metrics,
         agent_steps=int(np.asarray(tally.acted).sum(dtype=np.int64)),
@@ -154,6 +159,7 @@ def play_compiled(
         seconds=seconds,
         setup_seconds=setup_seconds,
         compile_seconds=player.compile_seconds,
+        planned=planned,
     )
 
 

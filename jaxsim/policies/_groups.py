@@ -45,7 +45,7 @@ def play_in_groups(
         own = share_of(on_progress, first / count, size / count)
         played = play_compiled(key, player, params, _part(first, size, count), own)
         metrics = {name: values[done - first :] for name, values in played.metrics.items()}
-        yield dataclasses.replace(played, metrics=metrics)
+        yield dataclasses.replace(played, metrics=metrics, planned=played.planned[done - first :])
 
 
 def share_of(on_progress: OnProgress, start: float, size: float) -> OnProgress:
@@ -63,7 +63,7 @@ def _largest_player(
     size = _group_size(count, available_memory() // _SHARE // env._least_bytes())
     while True:
         player = Player.compile(
-            key, episode_batch(env, size), policy, params, _part(0, size, count)
+            key, episode_batch(env, size, policy), policy, params, _part(0, size, count)
         )
         room = available_memory(player.batch.devices) // _SHARE
         if player.num_bytes <= room or size == 1:

@@ -6,6 +6,7 @@ table with such a `name` and options, or the policy itself. A list of sources is
 
 import inspect
 import os
+import shlex
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -20,6 +21,7 @@ from jaxsim.formats._arrays import load_array
 from jaxsim.formats._seeds import seed_folders
 from jaxsim.policies._lookahead import Lookahead
 from jaxsim.policies._pibt import Pibt
+from jaxsim.policies._program import Program
 from jaxsim.policies._shielded import Shielded
 from jaxsim.policies._simple import Greedy, Random
 from jaxsim.policies._solver import Solver
@@ -32,6 +34,7 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "lookahead": Lookahead,
     "solve": Solver,
 }
+_OF_A_PROGRAM = "command", "time_limit"
 
 ReadCheckpoint = Callable[..., Policy]  # the trainer's `load_policy`, which lies in a higher layer
 
@@ -77,7 +80,8 @@ def is_table(source: Mapping[Any, Any]) -> bool:
     if not isinstance(name := source.get("name"), str):
         return False
     has_value = any(isinstance(value, int | float) for value in source.values())
-    return has_value or not source.keys().isdisjoint(_options_of(name) if name in BUILT_IN else ())
+    options = _options_of(name) if name in BUILT_IN else _OF_A_PROGRAM * (name == "planner")
+    return has_value or not source.keys().isdisjoint(options)
 
 
 def _options_of(name: str) -> list[str]:
@@ -112,6 +116,8 @@ def name_of(source: Any) -> str:
 
 def spelled(option: Any) -> str:
     """As in a config. An array is too long for a name, so its checksum stands for it."""
+    if isinstance(option, list) and option and all(isinstance(word, str) for word in option):
+        return shlex.join(option)
     if isinstance(option, list | np.ndarray | jax.Array):
         return f"array-{zlib.crc32(str(np.asarray(option, object).tolist()).encode()):08x}"
     return str(option).lower() if isinstance(option, bool) else str(option)
@@ -120,6 +126,8 @@ def spelled(option: Any) -> str:
 def _named(name: str, options: dict[str, Any], folder: Path, read: ReadCheckpoint) -> Policy:
     if name in BUILT_IN:
         return _built_in(name, options, folder)
+    if name == "planner" and options:
+        return _program(options, folder)
     is_checkpoint = name and os.path.exists(folder / name)
     for key in options.keys() - (["deterministic"] if is_checkpoint else []):
         cause = f"only a built-in policy takes options such as {key}"
@@ -146,6 +154,16 @@ def _built_in(name: str, options: dict[str, Any], folder: Path) -> Policy:
         return BUILT_IN[name](**options | arrays)
     except ValueError as error:
         raise OptionError(f"the policy {name}: {error}", "policy") from None
+
+
+def _program(options: dict[str, Any], folder: Path) -> Policy:
+    for key in options.keys() - _OF_A_PROGRAM:
+        raise OptionError(unknown("option of planner", key, _OF_A_PROGRAM), "policy")
+    try:
+        program = Program.create(options.get("command"), folder)
+        return Solver(options.get("time_limit"), _search=program)
+    except ValueError as error:
+        raise OptionError(str(error), "policy") from None
 
 
 def _instance(policy: Any, name: str) -> Policy:

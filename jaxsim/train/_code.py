@@ -90,7 +90,7 @@ def expert_from(source: Any, folder: Path, network: Any) -> Expert | str:
         policy = load_policy(source, functools.partial(read_checkpoint, network=network), folder)
     except OptionError as error:
         raise OptionError(str(error), "expert") from None
-    if isinstance(policy, Solver):
+    if isinstance(policy, Solver) and policy._search is None:
         raise OptionError(
             'write expert = "solve", and give its effort as solve_iterations', "expert"
         )
@@ -102,7 +102,9 @@ def expert_from(source: Any, folder: Path, network: Any) -> Expert | str:
     elif isinstance(source, str | os.PathLike):
         name = os.fspath(source)
     else:
-        name = _path_of(source) + (f" sha256:{checksum}" if leaves else "")
+        name = _path_of(getattr(source, "_search", source)) + (
+            f" sha256:{checksum}" if leaves else ""
+        )
     return Expert(name, policy, (type(policy), structure, hash(structure), checksum))
 
 

@@ -1,4 +1,4 @@
-"""Imitation of a policy or of the solver, on episodes that are made anew for each update.
+"""Imitation of a policy or of a planner, on episodes that are made anew for each update.
 
 To change the algorithm, copy this file, edit it, and give its class to `train` as `algorithm`.
 """
@@ -13,7 +13,7 @@ from flax import struct
 from jax import Array, lax
 from msgspec import Meta
 
-from jaxsim import Scenario, TimeStep, grid, solve
+from jaxsim import Scenario, TimeStep, grid
 from jaxsim.policies import Shielded
 from jaxsim.train import networks, pathfinding
 from jaxsim.train.algorithm import Algorithm, Count, Learner, Positive, Share
@@ -96,27 +96,26 @@ class Imitation(Algorithm):
         state, _ = self.env.reset(key, params)
         if self.settings.for_shield:
             pathfinding.rivals(self.env, state, jnp.zeros(self.env.num_agents, jnp.int32))
-        if self.settings.expert == "solve":
+        if pathfinding.is_planner(self.settings.expert):
             pathfinding.problem_of(self.env, state)
         else:
             self.settings.expert.init(key, state, params)
 
     def prepare(self, key: Array, weights: Any, worlds: None, params: Any) -> _Plans | None:
-        if self.settings.expert != "solve":
+        if not pathfinding.is_planner(self.settings.expert):
             return None
         # On one device, or each would pose all the problems.
-        weights = jax.device_put(weights, self.devices[0])
-        for attempt in range(-(-_MOST_UNSOLVED // self.settings.worlds)):
+        settings, weights = self.settings, jax.device_put(weights, self.devices[0])
+        for attempt in range(-(-_MOST_UNSOLVED // settings.worlds)):
             drawn = jax.random.fold_in(key, attempt) if attempt else key
             start, scenarios = self._problems(drawn, weights, params)
-            # A count and not a time, so that the plans repeat.
-            plan = solve(scenarios, max_iterations=self.settings.solve_iterations)
+            plan = pathfinding.plans_of(settings.expert, scenarios, settings.solve_iterations)
             if plan.solved.any():
                 break
         else:
-            cause = f"solve found no plan in {_MOST_UNSOLVED} worlds in a row"
+            cause = f"the expert had no plan in {_MOST_UNSOLVED} worlds in a row"
             raise ValueError(f"{cause}, so there is nothing to imitate. In one, {plan.reason[0]}")
-        steps = self.settings.rollout_steps
+        steps = settings.rollout_steps
         positions = plan.positions.take(range(steps), axis=1, mode="clip")
         positions[~plan.solved] = -1
         actions = np.pad(plan.actions, ((0, 0), (0, steps), (0, 0)))[:, :steps]

@@ -8,9 +8,10 @@ from jax import Array
 from jaxsim.env import Env
 from jaxsim.grid import MOVES, occupancy
 from jaxsim.grid._actions import NUM_ACTIONS, WAIT, goes_in
-from jaxsim.policies._solver import remaining_problem
+from jaxsim.policies._solver import Solver, remaining_problem
 from jaxsim.policies._steering import STANDARD_MOVES
 from jaxsim.scenarios import Scenario
+from jaxsim.search.solver import Plan
 
 
 def problem_of(env: Env[Any, Any], state: Any) -> Scenario:
@@ -27,6 +28,21 @@ def problem_of(env: Env[Any, Any], state: Any) -> Scenario:
     if (task.moves or ())[:NUM_ACTIONS] != STANDARD_MOVES:
         raise ValueError("solve plans for agents with one goal each and Pathfinding's moves")
     return remaining_problem(state, task)
+
+
+def is_planner(expert: Any) -> bool:
+    """Whether the setting `expert` plans whole paths, as "solve" and a `jaxsim.planner` do."""
+    return bool(expert == "solve") or isinstance(getattr(expert, "policy", None), Solver)
+
+
+def plans_of(expert: Any, scenarios: Scenario, max_iterations: int) -> Plan:
+    """Let an `expert` that `is_planner` plan a stack of `scenarios`.
+
+    "solve" gets `max_iterations`, which is a count and not a time, so that its plans repeat. A
+    planner gets its own time limit for each scenario, or else a second.
+    """
+    solver = Solver(None, max_iterations) if expert == "solve" else expert.policy.within(1.0)
+    return solver.plan(scenarios)
 
 
 def rivals(env: Env[Any, Any], state: Any, labels: Array) -> Array:

@@ -210,3 +210,33 @@ def test_a_second_env_does_not_compile():
     with no_compilation():
         second.reset()
         assert [second.step(WAITS)[3].all() for _ in range(3)] == [True, False, True]
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+@pytest.mark.parametrize("worlds", [1, 3])
+def test_ended_agents_stay_inactive_rows_and_device_arrays_equal_numpys(mode, worlds):
+    small = {"size": 2, "layout": "empty", "num_agents": 2, "view_radius": 1, "max_steps": 6}
+    task = jaxsim.make("Pathfinding-v0", on_goal="vanish", **small)
+    options = {"control": "each", "keep_ended": True, "autoreset_mode": mode}
+    host, device = (
+        to_gymnasium_vector(*task, worlds, arrays=arrays, **options) for arrays in ("numpy", "jax")
+    )
+    first, same = host.reset(seed=0), device.reset(seed=0)
+    np.testing.assert_equal(jax.device_get(same), first)
+    active, endings = first[1]["active"], set()
+    for actions in np.random.default_rng(0).integers(5, size=(80, 2 * worlds)):
+        given = device.step(jax.numpy.asarray(actions))
+        assert all(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(given))
+        _, reward, terminated, truncated, infos = wanted = host.step(actions)
+        ended, given = terminated | truncated, jax.device_get(given)
+        if "final_obs" in infos:
+            last = np.stack(infos.pop("final_obs")[ended])
+            np.testing.assert_array_equal(given[-1].pop("final_obs")[ended], last)
+            finals = (each.pop("final_info") for each in (infos, given[-1]))
+            np.testing.assert_equal(*(jax.tree.map(lambda x, e=ended: x[e], f) for f in finals))
+        np.testing.assert_equal(given, wanted)
+        assert not reward[~active].any()
+        assert (ended[::2] == ended[1::2]).all()
+        endings |= set(zip(terminated.tolist(), truncated.tolist(), active.tolist(), strict=True))
+        active = infos["active"]
+    assert {(True, False, False), (False, False, False), (False, True, True)} <= endings

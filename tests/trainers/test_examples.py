@@ -25,6 +25,25 @@ def test_rejaxs_ppo_learns():
     assert after > 0.9
 
 
+def test_a_ppo_in_pytorch_learns_and_plays_under_a_shield():
+    mine, shielded, greedy = run_example("train_torch.py")
+    assert mine["arrived_low"] > greedy["arrived_high"]
+    assert shielded["collisions"] == 0 < mine["collisions"]
+
+
+def test_gymnasium_hands_device_arrays_to_pytorch_with_no_copy():
+    from gymnasium.wrappers.vector import JaxToTorch
+
+    import jaxsim
+    from jaxsim.adapters import to_gymnasium_vector
+
+    envs = to_gymnasium_vector(*jaxsim.make("Pathfinding-v0"), 4, arrays="jax")
+    reset, given = envs.reset, []
+    envs.reset = lambda **options: given.append(reset(**options)) or given[-1]
+    obs, _ = JaxToTorch(envs).reset(seed=0)
+    assert obs.data_ptr() == given[0][0].unsafe_buffer_pointer()
+
+
 def test_jaxmarls_log_wrapper_counts_episodes():
     episodes, length, score = run_example("jaxmarl_rollout.py")
     assert (episodes, length) == (32 * 5, pytest.approx(20))
@@ -61,3 +80,11 @@ def test_the_docs_page_runs_with_its_trainer_blocks():
         exec(block, names)
     assert not names["dones"]["__all__"]
     assert names["venv"].num_envs == 24
+
+
+def test_the_page_on_your_own_method_runs_with_pytorch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, names = (ROOT / "docs" / "own-method.md").read_text(), {}
+    for block in re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        exec(block, names)
+    assert names["network_rows"][0]["episodes"] == 1

@@ -91,3 +91,14 @@ def test_maskable_ppo_never_walks_into_a_wall(adapt):
     buffer = model.learn(32).rollout_buffer
     assert not buffer.action_masks.all()
     assert not buffer.rewards.any()
+
+
+def test_agents_that_end_early_stay_as_inactive_rows():
+    task = jaxsim.make("Pathfinding-v0", size=2, layout="empty", num_agents=2, on_goal="vanish")
+    venv, seen = to_sb3(*task, 1, control="each", keep_ended=True), set()
+    venv.seed(0)
+    venv.reset()
+    for actions in np.random.default_rng(0).integers(5, size=(100, 2)):
+        _, _, dones, infos = venv.step(actions)
+        seen.add((int(dones.sum()), sum(bool(info["active"]) for info in infos)))
+    assert seen == {(0, 2), (0, 1), (2, 0)}

@@ -33,7 +33,7 @@ def benchmark_pogema(
         agents: The sizes of the teams. By default, each suite's own. A size is played in the
             suites that have it, or in all of them if none has.
         episodes: How many of each row's episodes to play, from the first. By default, all.
-        time_limit: The seconds that "solve" has for each instance.
+        time_limit: The seconds that "solve" or a `planner` has for each instance.
         shield: Whether to wrap every policy but "solve" in `jaxsim.policies.Shielded`.
         seed: The seed of the policies' choices. The instances do not depend on it.
         published: Whether to return the published means too, as rows with no intervals. Every row

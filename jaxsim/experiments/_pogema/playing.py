@@ -2,9 +2,9 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,12 +22,15 @@ from jaxsim.experiments._runner import Row, Trial
 from jaxsim.grid import Outcome, same_cell
 from jaxsim.policies._episodes import OnProgress, episode_batch
 from jaxsim.policies._rollout import rollout
-from jaxsim.policies._solver import Solver
+from jaxsim.policies._solver import Planned, Solver, planning_failures, planning_times
 from jaxsim.policy import Policy
 from jaxsim.registry import make
 
-# Who is on a goal after each step, bool [T, episodes, N], and whether an action was invalid.
-_Played = tuple[NDArray[np.bool_], bool]
+
+class _Played(NamedTuple):
+    on_goal: NDArray[np.bool_]  # [T, episodes, N]: after each step
+    has_invalid_actions: bool = False
+    planned: Sequence[Planned] = ()
 
 
 def pogema_trials(
@@ -50,7 +53,9 @@ def pogema_trials(
     paths, groups = find_suites(folder, _as_list(suites)), lineup.groups()
     solves = any(isinstance(each, Solver) for group in groups.values() for _, each in group)
     if solves and mode == "lifelong":
-        raise OptionError("solve plans to one goal each, so it has no lifelong mode")
+        raise OptionError(
+            "solve and other planners plan to one goal each, and have no lifelong mode"
+        )
 
     def player(suite: Instances, policy: Policy) -> Callable[[int], _Played]:
         if isinstance(policy, Solver):
@@ -71,10 +76,12 @@ def _play(
 ) -> tuple[Row, bool]:
     lifelong = functools.partial(lifelong_scores, limit=suite.suite.lifelong_steps)
     score = lifelong if suite.mode == "lifelong" else mapf_scores
-    on_goal, invalid = zip(*(player(agents) for player in players), strict=True)
+    played: list[_Played] = [player(agents) for player in players]
     row: Row = {"suite": suite.name, "mode": suite.mode, "agents": agents, "policy": name}
     row |= {"episodes": len(suite.instances), "seeds": len(players)}
-    return row | {"metrics": summarize([score(each) for each in on_goal])}, any(invalid)
+    row["metrics"] = summarize([score(one.on_goal) | planning_times(one.planned) for one in played])
+    row |= planning_failures([each for one in played for each in one.planned])
+    return row, any(one.has_invalid_actions for one in played)
 
 
 def _policy_player(suite: Instances, policy: Policy, seed: int) -> Callable[[int], _Played]:
@@ -87,13 +94,13 @@ def _policy_player(suite: Instances, policy: Policy, seed: int) -> Callable[[int
         "tie_break": "index",
     }
     env, params = make("Pathfinding-v0", **observation_options_of(policy) | rules)
-    batch, key = episode_batch(env, len(suite.instances)), jax.random.key(seed)
+    batch, key = episode_batch(env, len(suite.instances), policy), jax.random.key(seed)
 
     def play(agents: int) -> _Played:
         team, stack = params.replace(num_active=agents), params.scenarios
         _, kept = rollout(key, batch, policy, team, suite.steps, _keep, scenarios=stack)
         on_goal, invalid = jax.device_get(kept)
-        return on_goal[:, :, :agents], bool(invalid.any())
+        return _Played(on_goal[:, :, :agents], bool(invalid.any()))
 
     return play
 
@@ -106,12 +113,13 @@ def _keep(state: Any, ts: BatchTimeStep) -> tuple[Array, Array]:
 
 def _follow_plans(suite: Instances, solver: Solver, seed: int, agents: int) -> _Played:
     """A plan is followed up to the step limit. With none, the agents wait, as LaCAM's did."""
-    on_goal = []
+    on_goal, planned = [], []
     for instance in suite.instances:
         plan = solver.plan(as_scenario(instance, agents), seed)
         positions = plan.positions.take(range(1, suite.steps + 1), axis=0, mode="clip")
         on_goal.append((positions == instance.goals[:agents]).all(axis=2))
-    return np.stack(on_goal, axis=1), False
+        planned.append(Planned(plan.seconds, plan.reason))
+    return _Played(np.stack(on_goal, axis=1), planned=planned)
 
 
 def _as_list(values: Any) -> list[Any]:
