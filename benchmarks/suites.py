@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks import crowds, fleets, search, solving, sweeping, tasks
+from benchmarks import crowds, fleets, hosts, search, solving, sweeping, tasks
 from benchmarks.ablation import ablation
 from benchmarks.environments import python_of
 from benchmarks.observations import observations
@@ -238,17 +238,18 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(pitfalls, tasks.fleet, tasks.foraging, tasks.foraging_agents, tasks.tag, rendering),
         *(tasks.robot_warehouse, tasks.robot_warehouse_agents),
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),
-        *(crowds.crowds, ablation),
+        *(crowds.crowds, ablation, hosts.host_policy, hosts.pogema_agent),
         *(solving.anytime, solving.solver, solving.puzzles, solving.warehouse, solving.pogema),
     )
 }
 
 
 def what_is_missing(name: str) -> str | None:
-    variable = f"JAXSIM_{name.upper()}" if name in ("pogema", "league") else "JAXSIM_MOVINGAI"
+    own = {"pogema": "JAXSIM_POGEMA", "pogema_agent": "JAXSIM_POGEMA", "league": "JAXSIM_LEAGUE"}
+    variable = own.get(name, "JAXSIM_MOVINGAI")
     with_maps = fleets, search, solving, sweeping
     needs_maps = SUITES[name].__module__ in [module.__name__ for module in with_maps]
-    if needs_maps and variable not in os.environ:
+    if (needs_maps or name in own) and variable not in os.environ:
         return f"{variable} names no folder"
     return (
         "chromium is not on PATH" if name == "rendering" and not shutil.which("chromium") else None

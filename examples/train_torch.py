@@ -79,7 +79,7 @@ def main() -> list[dict[str, Any]]:
     def score(key: np.ndarray, obs: np.ndarray) -> np.ndarray:
         """With Gumbel noise, the highest score is a draw from the network's distribution."""
         logits = net(torch.from_numpy(obs))[0].numpy()
-        return logits + np.random.default_rng(key).gumbel(size=logits.shape)
+        return logits + np.random.default_rng(key[0]).gumbel(size=logits.shape)
 
     mine = jaxsim.host_policy(score, batched=True, scores=True, observation_options=SIGHT)
     rows = jaxsim.evaluate(task, {"mine": mine, "shielded": Shielded(mine), "greedy": "greedy"})

@@ -99,7 +99,7 @@ def host_policy(
         observation_options: The options of `make` that give the observation it needs, as `Policy`
             describes. By default, the function's own attribute of that name, if it has one.
         batched: Whether one call serves all worlds. All that it takes and gives then leads with an
-            axis of worlds. Otherwise it is called once for each world and step.
+            axis of worlds, `key` too. Otherwise it is called for each world in turn.
         scores: Whether it returns a score for each action, [N, A]. An agent takes the allowed
             action with the highest, and a shield gets the whole ranking.
         memory: One world's memory at the start of each episode: arrays in any pytree, or a function

@@ -73,6 +73,7 @@ nav:
   - Experiments:
       - command-line.md
       - policies.md
+      - own-method.md
       - search.md
       - sweeps.md
       - pogema.md

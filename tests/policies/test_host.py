@@ -60,6 +60,7 @@ def solve_for(obs):
     ("function", "options", "message"),
     [
         (solve_for, {}, r'test_host.py", line \d+, in solve_for: LinAlgError: Singular matrix$'),
+        (lambda obs: np.random.default_rng(-1), {}, r'test_host.py", line \d+, in <lambda>: Value'),
         (lambda obs: np.zeros((3, 5)), {}, "If these are scores, give scores=True"),
         (lambda obs: np.zeros(3, int), {"batched": True}, r"shape \(2, 3\), got \(3,\)"),
         (lambda obs: np.zeros((3, 4)), {"scores": True}, r"scores must have shape \(3, 5\)"),
