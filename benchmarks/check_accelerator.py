@@ -104,6 +104,7 @@ CHECKS: dict[str, Callable[[], Any]] = {
     "intents": _playing(observation="intents", size=16, num_agents=16),
     "Landmarks": _playing("Landmarks-v0", density=0.6, landmark_kind="terminal", num_agents=4),
     "Fleet": _playing("Fleet-v0", delay_probability=0.3, goal_cells=np.indices((32, 32))[0] < 9),
+    "Delivery": _playing("Delivery-v0", "pibt", arrival_rate=0.7, **_FEW),
     "Foraging": _playing("Foraging-v0"),
     "Foraging, grid": _playing("Foraging-v0", observation="grid"),
     "RobotWarehouse": _playing("RobotWarehouse-v0", num_agents=20),

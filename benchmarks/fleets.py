@@ -1,4 +1,4 @@
-"""Lookahead on the League's problems of 2023, anywhere under the folder `JAXSIM_LEAGUE`."""
+"""Lookahead on the League's problems, anywhere under the folder `JAXSIM_LEAGUE`."""
 
 import functools
 import os
@@ -13,33 +13,49 @@ from jaxsim.formats._league.problem import read_problem
 from jaxsim.policies import Lookahead
 
 # The steps and the number of seeds.
-PROBLEMS = {
-    "I-04": (500, 3),
-    "I-03": (500, 3),
-    "I-05": (1000, 3),
-    "I-07": (1000, 3),
-    "I-08": (2000, 3),
-    "I-01": (1500, 1),
-    "I-10": (5000, 1),
+OF_2023 = {
+    "MR23-I-04": (500, 3),
+    "MR23-I-03": (500, 3),
+    "MR23-I-05": (1000, 3),
+    "MR23-I-07": (1000, 3),
+    "MR23-I-08": (2000, 3),
+    "MR23-I-01": (1500, 1),
+    "MR23-I-10": (5000, 1),
+}
+OF_2024 = {
+    "RANDOM-01": (600, 3),
+    "RANDOM-02": (600, 3),
+    "RANDOM-03": (800, 3),
+    "RANDOM-05": (2000, 3),
+    "CITY-01": (3000, 1),
+    "WAREHOUSE": (1000, 1),
 }
 
 
 def league() -> Report:
+    return _play_all(OF_2023)
+
+
+def league_2024() -> Report:
+    return _play_all(OF_2024)
+
+
+def _play_all(problems: dict[str, tuple[int, int]]) -> Report:
     figures: Figures = {}
-    for name in PROBLEMS:
+    for name in problems:
         figures |= as_a_command(functools.partial(play, name))
     return {}, figures
 
 
 def play(name: str) -> Figures:
     """The time includes the set-up, which reads the goals, but not the compilation."""
-    steps, seeds = PROBLEMS[name]
-    problem = read_problem(next(Path(os.environ["JAXSIM_LEAGUE"]).rglob(f"MR23-{name}.json")))
+    steps, seeds = (OF_2023 | OF_2024)[name]
+    problem = read_problem(next(Path(os.environ["JAXSIM_LEAGUE"]).rglob(f"{name}.json")))
     runs = [
         play_problem(problem, Lookahead(), steps, seed, lambda _: None) for seed in range(seeds)
     ]
     assert not any(result.faults for result, _ in runs)
-    tasks = [result.tasks for result, _ in runs]
+    tasks = [result.tasks or 0 for result, _ in runs]
     return {
         f"{name}: tasks": statistics.fmean(tasks),
         f"{name}: fewest": min(tasks),

@@ -47,7 +47,7 @@ def trials(rehearsing: bool) -> dict[str, Callable[[], Trial]]:
             made[f"{name}, {worlds} worlds: agent-steps/s"] = trial
     for task, worlds, options in (
         ("Pathfinding-v0", 16_384, {"observation": "pogema"}),
-        *((task, 16_384, {}) for task in ("Fleet-v0", "Landmarks-v0", "Tag-v0")),
+        *((task, 16_384, {}) for task in ("Fleet-v0", "Delivery-v0", "Landmarks-v0", "Tag-v0")),
         *((task, 262_144, {}) for task in ("Foraging-v0", "RobotWarehouse-v0")),
     ):
         name = ", ".join([task, *options.values(), f"{worlds // less} worlds: agent-steps/s"])

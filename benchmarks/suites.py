@@ -236,16 +236,17 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(resets, devices, huge, agents, worlds, seeds, collect),
         *(compiling, runners, loading, adapters, peers, directions, release, accelerators),
         *(pitfalls, tasks.fleet, tasks.foraging, tasks.foraging_agents, tasks.tag, rendering),
-        *(tasks.robot_warehouse, tasks.robot_warehouse_agents),
+        *(tasks.delivery, tasks.robot_warehouse, tasks.robot_warehouse_agents),
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),
-        *(crowds.crowds, ablation, hosts.host_policy, hosts.pogema_agent),
+        *(fleets.league_2024, crowds.crowds, ablation, hosts.host_policy, hosts.pogema_agent),
         *(solving.anytime, solving.solver, solving.puzzles, solving.warehouse, solving.pogema),
     )
 }
 
 
 def what_is_missing(name: str) -> str | None:
-    own = {"pogema": "JAXSIM_POGEMA", "pogema_agent": "JAXSIM_POGEMA", "league": "JAXSIM_LEAGUE"}
+    own = dict.fromkeys(("pogema", "pogema_agent"), "JAXSIM_POGEMA")
+    own |= dict.fromkeys(("league", "league_2024"), "JAXSIM_LEAGUE")
     variable = own.get(name, "JAXSIM_MOVINGAI")
     with_maps = fleets, search, solving, sweeping
     needs_maps = SUITES[name].__module__ in [module.__name__ for module in with_maps]

@@ -1,4 +1,4 @@
-"""The suites of Fleet, Foraging, the robot warehouse and Tag."""
+"""The suites of Fleet, Delivery, Foraging, the robot warehouse and Tag."""
 
 import math
 from typing import Any
@@ -82,6 +82,19 @@ def fleet() -> Report:
     results = race(contenders, rounds=15)
     others = list(contenders)[1:]
     return results, {f"Fleet over {name}": results["Fleet"].over(results[name]) for name in others}
+
+
+def delivery() -> Report:
+    """Random robots finish few orders, which spares the assignment. So eager ones are timed too."""
+    small = {"worlds": 32, "size": 32, "num_agents": 64}
+    results, figures = {}, {}
+    for robots, own in {"random": {}, "eager": {"eager": True, "layout": "empty"}}.items():
+        rules = {f"{rule}, {robots}": rule for rule in ("first", "nearest")}
+        contenders = {n: _ours("Delivery-v0", assign=r, **small, **own) for n, r in rules.items()}
+        fleet = f"Fleet, {robots}"
+        results |= race(contenders | {fleet: _ours("Fleet-v0", **small, **own)}, rounds=9)
+        figures |= {f"{name} over Fleet": results[name].over(results[fleet]) for name in rules}
+    return results, figures
 
 
 def _by_agents(task: str, options: dict[int, dict[str, Any]]) -> dict[str, Result]:

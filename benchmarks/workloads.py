@@ -30,11 +30,13 @@ def scanned(
     seeds: int = 0,
     steps: int = 0,
     sharded: bool = True,
+    eager: bool = False,
     **options: Any,
 ) -> Trial:
     """By default one episode's worth of steps, in which each world ends once, at a time of its own.
 
-    With `seeds`, that many batches run under `vmap`.
+    With `seeds`, that many batches run under `vmap`. Robots that are `eager` drive on where that
+    leads toward their goals.
     """
     env, params = jaxsim.make(task, **options)
     episode = int(params.max_steps)
@@ -52,7 +54,8 @@ def scanned(
     def play(key: Array, first: Any, actions: Array, params: Any) -> Any:
         # The whole time step is carried and returned, so XLA can delete no part of it.
         def step(carry: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
-            state, ts = batch.step(inputs[0], carry[0], inputs[1], params)
+            actions = _eager(carry[0], inputs[1]) if eager else inputs[1]
+            state, ts = batch.step(inputs[0], carry[0], actions, params)
             return (state, observed(ts)), None
 
         return lax.scan(step, first, (jax.random.split(key, steps), actions))[0]
@@ -71,6 +74,13 @@ def scanned(
     return compiled_trial(
         play, (key, first, jax.device_put(actions, placement), params), actions.size
     )
+
+
+def _eager(state: Any, actions: Array) -> Array:
+    gains = (jnp.asarray(jaxsim.grid.MOVES)[state.headings] * (state.goals - state.positions)).sum(
+        -1
+    )
+    return jnp.where((gains > 0) & (actions > 0), jaxsim.grid.Drive.FORWARD, actions)
 
 
 def played(policy: Any = "pibt", worlds: int = 1, **options: Any) -> Trial:

@@ -84,7 +84,11 @@ def _replace(self: Any, **changes: Any) -> Any:
     sources = {name: changes.pop(name) for name in _SOURCES if name in changes}
     values = {name: _value(self, name, value, defaults[name]) for name, value in changes.items()}
     params = dataclasses.replace(self, **values, **(_sources(self, sources) if sources else {}))
-    return self._env.prepare_params(params, changed)
+    params = self._env.prepare_params(params, changed)
+    for name in values:
+        if isinstance(value := getattr(params, name), list | tuple):
+            as_array(name, value)  # the task has not converted it, so this says what is wrong
+    return params
 
 
 Params.replace = _replace  # type: ignore[method-assign]
@@ -93,7 +97,12 @@ _SOURCES = ("walls", "scenarios", "scenario_weights")
 
 def _value(params: Params, name: str, value: Any, default: Any) -> Any:
     if type(default) not in _DTYPES:
-        return None if value is None else jnp.array(as_array(name, value))
+        try:
+            return None if value is None else jnp.array(as_array(name, value))
+        except OptionError:
+            if not isinstance(value, list | tuple):
+                raise
+            return value  # `prepare_params` may know how to pad ragged lists
     limits = params._env.limits | {"num_active": (1, params._env.num_agents)}
     return jnp.asarray(as_scalar(name, value, _DTYPES[type(default)], *limits.get(name, ())))
 

@@ -122,6 +122,7 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
     return env, task.params_type(_env=env).replace(**values)
 
 
+register("Delivery-v0", "jaxsim.envs.delivery:Delivery")
 register("Fleet-v0", "jaxsim.envs.fleet:Fleet")
 register("Foraging-v0", "jaxsim.envs.foraging:Foraging")
 register("Landmarks-v0", "jaxsim.envs.landmarks:Landmarks")

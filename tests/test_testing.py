@@ -19,7 +19,7 @@ def test_every_built_in_task_passes(id):
     options = {"size": (4, 5), "num_agents": 3, "layout": "empty", "view_radius": 1}
     if id == "RobotWarehouse-v0":
         options["floor"] = ".xxx.\n.xx..\n.....\n..g.."
-    if id == "Fleet-v0":
+    if id in ("Fleet-v0", "Delivery-v0"):
         options["delay_probability"] = 0.2
     check_env(*jaxsim.make(id, **options), num_steps=12)
 

@@ -64,6 +64,7 @@ nav:
   - Tasks:
       - tasks/pathfinding.md
       - tasks/fleet.md
+      - tasks/delivery.md
       - tasks/landmarks.md
       - tasks/foraging.md
       - tasks/robot-warehouse.md

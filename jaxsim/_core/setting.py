@@ -88,7 +88,8 @@ class Setting(Options):
         """Hook: check params against each other and derive tables, in `make` and `params.replace`.
 
         Args:
-            params: The params, with their new values. Those may be traced.
+            params: The params, with their new values. Those may be traced. A list that is ragged
+                comes as it was given, for this hook to pad.
             changed: The names of the new values. In `make`, that is all of them.
 
         Returns:

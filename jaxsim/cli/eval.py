@@ -14,8 +14,8 @@ from jaxsim.cli._output import (
     print_warning,
     print_wide_table,
 )
-from jaxsim.experiments._evaluation import evaluation_trials
-from jaxsim.experiments._results import CONFIDENCE, Estimate, metric_names, tabulate
+from jaxsim.experiments._evaluation import run_evaluation
+from jaxsim.experiments._results import CONFIDENCE, Estimate, metric_names
 from jaxsim.experiments._runner import Row, Runner
 from jaxsim.experiments._suite import EvalTable
 
@@ -37,6 +37,9 @@ def command(
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the results.")] = None,
     as_json: JsonFlag = False,
     shield: ShieldFlag = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Plot the metrics against the agents.")
+    ] = None,
 ) -> None:
     """Play policies on the same seeded episodes, and compare their metrics."""
     if more_policies and more_policies[-1].endswith(".toml"):
@@ -47,9 +50,12 @@ def command(
     policies = [*policy, *(more_policies or [])] if policy else None
     settings = {"episodes": episodes, "seed": seed, "shield": shield or None}
     options = {"map": map, "scen": scen, "num_agents": agents}
-    trials, table = evaluation_trials(config, policies, out, settings, options)
     show = _print_json if as_json else _print_table
-    tabulate(Runner(warn=print_warning, on_end=lambda rows: show(rows, table)), trials, out)
+
+    def runner_for(table: EvalTable) -> Runner:
+        return Runner(warn=print_warning, on_end=lambda rows: show(rows, table))
+
+    run_evaluation(runner_for, config, policies, out, plot, settings, options)
 
 
 def _print_json(results: list[Result], settings: EvalTable) -> None:

@@ -55,15 +55,16 @@ def _report_result(path: Path, problem: Path, as_json: bool) -> bool:
     """Whether it is legal."""
     result = check_league(problem, path)
     (steps, robots), fault, tasks = result.actions.shape, result.fault, result.tasks
-    if result._claimed not in (None, tasks):
+    if tasks is not None and result._claimed not in (None, tasks):
         claim = f"{path} claims {result._claimed:,} tasks, but its actions finish {tasks:,}"
         print_warning(claim)
+    finished = "an unknown number of" if tasks is None else f"{tasks:,}"
     if as_json:
-        invalid = sum(each.time > 0 for each in result.faults)
+        invalid = len({each.time for each in result.faults} - {0})
         report = {"agents": robots, "steps": steps, "tasks": tasks, "invalid_steps": invalid}
         print_json(report | {"fault": fault and dataclasses.asdict(fault)})
     elif fault is None:
-        print(f"Valid for {robots:,} robots: {tasks:,} tasks in {steps:,} steps.")
+        print(f"Valid for {robots:,} robots: {finished} tasks in {steps:,} steps.")
     else:
-        print(f"Illegal: {fault}. Under the League's rules, it finishes {tasks:,} tasks.")
+        print(f"Illegal: {fault}. Under the League's rules, it finishes {finished} tasks.")
     return fault is None

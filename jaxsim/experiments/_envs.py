@@ -42,7 +42,7 @@ def make_env(
 def build_env(options: dict[str, Any], player: Policy | None) -> tuple[str, Env[Any, Any], Any]:
     """From the keys of an `[env]` table. They override those that `player` declares."""
     options, defaults = dict(options), observation_options_of(player)
-    id = _imported(options.pop("id", "Pathfinding-v0"))
+    id = imported_id(options.pop("id", "Pathfinding-v0"))
     options = _with_files_loaded(id, options)
     if read_preset(id, registered_ids())[1]:
         defaults = {}  # a preset's id names its observation too, so no policy may change that
@@ -57,7 +57,7 @@ def build_env(options: dict[str, Any], player: Policy | None) -> tuple[str, Env[
         raise OptionError(f"{context}{error}", option) from None
 
 
-def _imported(id: Any) -> Any:
+def imported_id(id: Any) -> Any:
     """The `Name-v0` of a `module:Name-v0`, once the module has had its chance to register it."""
     if not isinstance(id, str) or ":" not in id or read_preset(id)[1]:
         return id

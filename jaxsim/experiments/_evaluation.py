@@ -1,18 +1,19 @@
 """Policies measured on the same episodes, as a config's `[eval]` table describes it."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 
 from jaxsim._base.values import unknown
-from jaxsim._base.writing import require_csv, require_not_input
+from jaxsim._base.writing import require_csv, require_not_input, require_writable
 from jaxsim._kernels.compilations import releasing_compilations
 from jaxsim.env import Env
 from jaxsim.experiments._lineup import Lineup
-from jaxsim.experiments._results import summarize
-from jaxsim.experiments._runner import Row, Trial, explaining_faults
+from jaxsim.experiments._results import summarize, tabulate
+from jaxsim.experiments._runner import Row, Runner, Trial, explaining_faults
 from jaxsim.experiments._suite import EvalTable, read_suite
 from jaxsim.formats.config import Config
 from jaxsim.policies._episodes import Episodes, OnProgress, joined_metrics
@@ -33,18 +34,29 @@ class _Member(NamedTuple):
     parts: list[Any]  # the params of each time that the worlds are played
 
 
-def evaluation_trials(
-    suite: Any, policies: Any, out: Path | None, settings: dict[str, Any], options: dict[str, Any]
-) -> tuple[list[Trial], EvalTable]:
+def run_evaluation(
+    runner_for: Callable[[EvalTable], Runner],
+    suite: Any,
+    policies: Any,
+    out: Path | None,
+    plot: Path | None,
+    settings: dict[str, Any],
+    options: dict[str, Any],
+) -> list[Row]:
     """`settings` override `[eval]` and `options` every case, unless they are None.
 
     All trials are checked before any is played, so that a fault in the last one wastes no time.
     """
     file, table, cases = read_suite(suite, settings, options)
     groups = Lineup(policies, table.shield, file, "eval", table.policies).groups()
+    for output in filter(None, (out, plot)):
+        require_not_input(output, file.path, *(path for case in cases for path in case.inputs))
     if out:
-        require_not_input(out, file.path, *(path for case in cases for path in case.inputs))
         require_csv(out)
+    if plot:
+        if plot.suffix.lower() != ".png":
+            raise ValueError(f"--plot must name a .png file, got {plot}")
+        require_writable(plot)
     rows = [
         (case.name, name, [_Member(policy, *case.make(policy)) for _, policy in group])
         for case in cases
@@ -56,7 +68,13 @@ def evaluation_trials(
         require_observation(policy, env, f"the policy {name}")
         with explaining_faults(name):
             require_playable(env, worlds, policy, parts[0])
-    return [Trial(row[1], functools.partial(_play, table.seed, *row)) for row in rows], table
+    trials = [Trial(row[1], functools.partial(_play, table.seed, *row)) for row in rows]
+    results = tabulate(runner_for(table), trials, out)
+    if plot:
+        from jaxsim.experiments._plot import draw  # Matplotlib would slow the start
+
+        draw(results, table.metrics, plot)
+    return results
 
 
 def _play(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsim._base.reading import FilePath
+from jaxsim._base.values import as_count
 from jaxsim.env import Env
 
 Task = tuple[Env[Any, Any], Any]
@@ -14,7 +15,8 @@ def load_env(config: FilePath, **options: Any) -> tuple[Env[Any, Any], Any]:
     """Create the env and params of a config's `[env]` table, as the commands do.
 
     Args:
-        config: A TOML config. The paths in it are relative to its folder.
+        config: A TOML config, whose paths are relative to its folder. Or the `.json` file of a
+            problem of the League, which states no time limit, so give `max_steps`.
         **options: Keys of `[env]`, which override the file's unless they are None.
 
     Returns:
@@ -24,8 +26,15 @@ def load_env(config: FilePath, **options: Any) -> tuple[Env[Any, Any], Any]:
         ValueError: The file cannot be read, or an option is bad. The message gives its line.
     """
     from jaxsim.experiments._envs import make_env
-    from jaxsim.formats.config import load_config
+    from jaxsim.experiments._league import env_options
+    from jaxsim.formats._league.problem import read_problem
+    from jaxsim.formats.config import Config, load_config
 
+    if str(config).lower().endswith(".json"):
+        if options.get("max_steps") is None:
+            raise ValueError("a League problem does not state its length, so give max_steps")
+        posed = env_options(read_problem(config), as_count("max_steps", options["max_steps"], 1))
+        return make_env(Config(), **posed | options)[1:]
     _, env, params = make_env(load_config(config), **options)
     return env, params
 
@@ -38,6 +47,7 @@ def evaluate(
     seed: int | None = None,
     shield: bool | None = None,
     out: FilePath | None = None,
+    plot: FilePath | None = None,
     progress: bool = True,
     **options: Any,
 ) -> list[dict[str, Any]]:
@@ -52,6 +62,7 @@ def evaluate(
         seed: The seed of the episodes. By default the config's, or 0.
         shield: Whether to wrap every policy but "solve" in `jaxsim.policies.Shielded`.
         out: A CSV file to write the rows to. Each is saved as soon as it is finished.
+        plot: A PNG file for a plot of each metric against the number of agents.
         progress: Whether to show a progress bar in a terminal or a notebook.
         **options: Keys of `[env]`, which override those of every case of a config.
 
@@ -66,14 +77,14 @@ def evaluate(
         ValueError: The suite or a policy is bad, a policy needs another observation than a case
             gives, or one episode cannot fit in memory.
     """
-    from jaxsim.experiments._evaluation import evaluation_trials
-    from jaxsim.experiments._results import as_table, tabulate
+    from jaxsim.experiments._evaluation import run_evaluation
+    from jaxsim.experiments._results import as_table
     from jaxsim.experiments._runner import Runner
 
     settings = {"episodes": episodes, "seed": seed, "shield": shield}
-    target = None if out is None else Path(out)
-    trials, _ = evaluation_trials(suite, policies, target, settings, options)
-    return as_table(tabulate(Runner(progress), trials, target))
+    table, picture = (None if path is None else Path(path) for path in (out, plot))
+    given = suite, policies, table, picture, settings, options
+    return as_table(run_evaluation(lambda _: Runner(progress), *given))
 
 
 def sweep(

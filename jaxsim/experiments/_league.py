@@ -11,19 +11,22 @@ from jax import Array
 
 from jaxsim._base.memory import planned_bytes, require_memory
 from jaxsim._base.reading import FilePath
-from jaxsim._base.values import as_count, as_scalar
+from jaxsim._base.values import OptionError, as_count, as_scalar
 from jaxsim.env import Env
-from jaxsim.experiments._envs import build_env
+from jaxsim.experiments._envs import build_env, imported_id
 from jaxsim.experiments._lineup import Lineup
 from jaxsim.experiments._runner import Row, Runner, Trial
+from jaxsim.formats._league.ledgers import NO_TASK
 from jaxsim.formats._league.problem import LeagueProblem, read_problem
+from jaxsim.formats._league.referee import Moves
 from jaxsim.formats._league.result import LeagueResult, score
 from jaxsim.grid import Drive, Outcome
 from jaxsim.policies._episodes import Episodes, OnProgress
 from jaxsim.policies._rollout import Play, resolve_policy
 from jaxsim.policy import Policy
+from jaxsim.registry import task_type
 
-TASK = "Fleet-v0"
+_OWN_OPTIONS = "id", "assign"  # all that a problem of 2024 leaves to its player
 
 
 def play_league(
@@ -34,9 +37,11 @@ def play_league(
     seed: int = 0,
     shield: bool = False,
     progress: bool = True,
+    **options: Any,
 ) -> LeagueResult:
-    """Play a 2023 problem of the League of Robot Runners in Fleet-v0, as `jaxsim run` does.
+    """Play a problem of the League of Robot Runners, as `jaxsim run` does.
 
+    One of 2023 is played in Fleet-v0, and one of 2024 in Delivery-v0.
     An invalid joint action makes the whole team wait, as in the League. No step has a time limit.
 
     Args:
@@ -46,6 +51,7 @@ def play_league(
         seed: The seed of the policy's random draws.
         shield: Whether to wrap the policy in `jaxsim.policies.Shielded`.
         progress: Whether to show a progress bar in a terminal or a notebook.
+        **options: For a problem of 2024, Delivery-v0's `assign`, or the `id` of your subclass.
 
     Returns:
         The result, whose `save` writes it for PlanViz.
@@ -57,19 +63,43 @@ def play_league(
     posed, (name, player) = read_problem(problem), Lineup(policy, shield).only()
 
     def play(on_progress: OnProgress) -> tuple[Row, bool]:
-        result, played = play_problem(posed, player, steps, seed, on_progress)
+        result, played = play_problem(posed, player, steps, seed, on_progress, options)
         return {"result": result}, played.invalid_actions
 
     return cast("LeagueResult", Runner(progress).run([Trial(name, play, size=steps)])[0]["result"])
 
 
+def env_options(problem: LeagueProblem, steps: int) -> dict[str, Any]:
+    """The keys of an `[env]` table that pose `problem`."""
+    shared = {"scenarios": problem.scenario(steps), "max_steps": steps}
+    pooled = {} if problem.pool is None else {"orders": problem.tasks, "pool": problem.pool}
+    return {"id": task_of(problem)} | shared | pooled
+
+
+def task_of(problem: LeagueProblem) -> str:
+    return "Fleet-v0" if problem.pool is None else "Delivery-v0"
+
+
+def require_own_options(problem: LeagueProblem, options: dict[str, Any]) -> None:
+    for name in options.keys() - (() if problem.pool is None else _OWN_OPTIONS):
+        raise OptionError(f"a League problem fixes the env, so leave out {name}", name)
+    task = task_of(problem)
+    if not issubclass(task_type(imported_id(options.get("id", task))), task_type(task)):
+        raise OptionError(f"a League problem of 2024 needs {task}, or a subclass of it", "id")
+
+
 def play_problem(
-    problem: LeagueProblem, policy: Policy, steps: int, seed: int, on_progress: OnProgress
+    problem: LeagueProblem,
+    policy: Policy,
+    steps: int,
+    seed: int,
+    on_progress: OnProgress,
+    options: dict[str, Any] | None = None,
 ) -> tuple[LeagueResult, Episodes]:
     robots = len(problem.starts)
     require_memory(f"the actions of {steps:,} steps", steps * (2 * robots + 8))
-    options = {"id": TASK, "scenarios": problem.scenario(steps), "max_steps": steps}
-    _, env, params = build_env(options, policy)
+    require_own_options(problem, options := options or {})
+    _, env, params = build_env(env_options(problem, steps) | options, policy)
     inputs = jax.random.key(seed), resolve_policy(policy, env), params
     actions, seconds = np.empty((steps, robots), np.int8), np.empty(steps)
     started = time.perf_counter()
@@ -79,16 +109,22 @@ def play_problem(
     compiled = time.perf_counter()
     play = jax.block_until_ready(begin(*inputs))
     setup_seconds = time.perf_counter() - compiled
+    changes, tasks = [], np.full(robots, NO_TASK)
     for step in range(steps):
         step_started = time.perf_counter()
+        if problem.pool is not None:
+            last, tasks = tasks, _tasks_of(play.state)
+            new = np.flatnonzero(tasks != last)
+            changes.append(np.column_stack([np.full_like(new, step + 1), new, tasks[new]]))
         play, actions[step] = advance(*inputs, play)
         seconds[step] = time.perf_counter() - step_started
         on_progress((step + 1) / steps)
 
-    result = score(problem, np.maximum(actions, 0), seconds)
+    schedule = np.concatenate(changes) if changes else None
+    result = score(problem, Moves(np.maximum(actions, 0), schedule), seconds)
     metrics = {
         "tasks": result.tasks,
-        "throughput": result.tasks / steps,
+        "throughput": (result.tasks or 0) / steps,
         "invalid_steps": len(result.faults),
         "steps": steps,
     }
@@ -100,6 +136,12 @@ def play_problem(
         setup_seconds=setup_seconds,
         compile_seconds=compiled - started,
     )
+
+
+def _tasks_of(state: Any) -> Any:
+    """[N]: the number of each robot's order in the coming step."""
+    assigned, numbers = np.array(state.assigned), np.array(state.orders.numbers)
+    return np.where(assigned < 0, NO_TASK, numbers[assigned])
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -9,10 +9,11 @@ from typing import Any
 import jax
 
 from jaxsim._base.devices import default_device
+from jaxsim._base.values import OptionError
 from jaxsim._base.writing import require_not_input
 from jaxsim._core.arguments import observation_options_of
 from jaxsim.experiments._envs import make_env
-from jaxsim.experiments._league import TASK, play_problem
+from jaxsim.experiments._league import play_problem, require_own_options, task_of
 from jaxsim.experiments._lineup import Lineup
 from jaxsim.experiments._runner import Row, Trial
 from jaxsim.formats._league.problem import read_problem
@@ -80,29 +81,36 @@ class Run:
     def league_trial(
         self, path: Path, out: Path | None, options: dict[str, Any], record: Path | None
     ) -> Trial:
-        """The problem at `path` fixes the world, so a config supplies only the policy and seed."""
-        for key in self.file.env_options():
-            raise self.file.error("env", key, "a League problem fixes the env: leave out [env]")
-        if (self.worlds or 1) != 1 or options["id"] not in (None, TASK):
-            raise ValueError(f"--league plays one world of {TASK}")
+        """The problem at `path` fixes the world. One of 2024 leaves the assignment open."""
+        problem, steps = read_problem(path), options["max_steps"]
+        if (self.worlds or 1) != 1:
+            raise ValueError(f"--league plays one world of {task_of(problem)}")
+        own = self.file.env_options()
+        own |= {"id": options["id"]} if options["id"] not in (None, task_of(problem)) else {}
+        try:
+            require_own_options(problem, own)
+        except OptionError as error:
+            if error.option in self.file.env_options():
+                raise self.file.error("env", error.option, str(error)) from None
+            raise
         if any(options[key] for key in ("map", "scen", "num_agents")):
             raise ValueError("a League problem fixes --map, --scen and --agents: leave them out")
-        problem, steps = read_problem(path), options["max_steps"]
         if steps is None:
             raise ValueError("--league needs --steps, since a problem does not state its length")
         for output in filter(None, (out, record)):
             require_not_input(output, self.config, *problem.files)
         if record is not None:
             require_recording_path(record)
-            league_shapes(steps, len(problem.starts))
+            league_shapes(problem, steps)
 
         def play(on_progress: OnProgress) -> tuple[Row, bool]:
-            result, played = play_problem(problem, self.policy, steps, self.seed, on_progress)
+            result, played = play_problem(problem, self.policy, steps, self.seed, on_progress, own)
             if out is not None:
                 result.save(out)
             if record is not None:
                 Recording.from_league(result, title=self._title(path.name)).save(record)
-            row = {"env": TASK, "size": problem.walls.shape, "agents": len(problem.starts)}
+            row = {"env": own.get("id", task_of(problem)), "size": problem.walls.shape}
+            row["agents"] = len(problem.starts)
             row |= self._report(played, 1, None) | {"tasks": result.tasks}
             row["metrics"] = {name: values.item() for name, values in played.metrics.items()}
             return row | {"seconds_per_step": result.seconds.mean()}, played.invalid_actions

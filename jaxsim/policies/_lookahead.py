@@ -34,8 +34,8 @@ class _Carry(NamedTuple):
 class Lookahead(struct.PyTreeNode):
     """A planner that keeps a plan of the next steps for all agents, and plays its first.
 
-    It never proposes a conflict, and it recovers from delays. It plays Pathfinding-v0, Fleet-v0 and
-    tasks like them. It searches on the host, so a program that plays it cannot be exported.
+    It never proposes a conflict, and it recovers from delays. It plays any task whose agents have
+    goals. It searches on the host, so a program that plays it cannot be exported.
 
     Attributes:
         costs: The costs of moves, as for `Pibt`.
@@ -84,6 +84,7 @@ class Lookahead(struct.PyTreeNode):
         else:
             tolls = tolls_of(costs + memory.detours, state.walls)
             ways = fields = ways.retarget(tolls, world.goals)
+        idle = jnp.zeros_like(state.present) if world.task.idle is None else world.task.idle
         problem = Problem.create(
             fields,
             now,
@@ -92,6 +93,8 @@ class Lookahead(struct.PyTreeNode):
             movable=state.present & ts.active,
             allowed=mask.T,
             lifelong=jnp.bool_(world.task.lifelong),
+            idle=idle,
+            goes_on=world.task.lifelong & ~idle,
         )
         follows_traffic = isinstance(self.costs, str) and self.costs == "traffic"
         host.compile_for(problem)

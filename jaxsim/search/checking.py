@@ -19,7 +19,7 @@ class Fault:
 
     Attributes:
         kind: "start", "off_map", "wall", "jump", "collision", "swap" or "goal". In a result of
-            the League it may also be "heading".
+            the League it may also be "heading" or "schedule".
         time: The time step at which it shows.
         agents: The agents at fault.
         cell: Where the first of them is, as `(row, col)`.
@@ -41,6 +41,7 @@ class Fault:
 _WORDS = {
     "start": "agent {} is not on its start but on",
     "heading": "agent {} does not start facing east, on",
+    "schedule": "agent {} gets a task that is taken or not open, or loses one it has begun, on",
     "off_map": "agent {} is off the map, on",
     "wall": "agent {} is on the wall at",
     "jump": "agent {} has moved more than one cell, to",

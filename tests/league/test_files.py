@@ -46,7 +46,8 @@ def test_a_long_cycle_is_cut_after_the_first_goal_out_of_reach(tmp_path, monkeyp
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": "2024 LoRR", "teamSize": None}, "version is '2024 LoRR'; .* 2023 only"),
+        ({"version": "2026 LoRR", "teamSize": None}, "version is '2026 LoRR'; .* 2024 only"),
+        ({"version": "2024 LoRR"}, "jaxsim.load_env gives its env and params"),
         ({"taskAssignmentStrategy": None}, "like a problem of 2024"),
         ({"tasks": ["2,9"]}, "tiny.tasks, line 3: .*several cells are of 2024"),
         ({"taskAssignmentStrategy": "greedy"}, '"greedy" is not supported'),
@@ -119,7 +120,7 @@ def test_starts_are_checked(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": "2024 LoRR"}, "2023 only"),
+        ({"version": "2024 LoRR"}, "the result is of 2024, but .*tiny.json is of 2023"),
         ({"actionModel": "MAPF"}, "its actionModel is 'MAPF'"),
         ({"paths": ("F,U", "F,F")}, "robot 0 has 'U' at time 2"),
         ({"paths": ("F,F", "FF")}, "robot 1 has 'FF' at time 1"),

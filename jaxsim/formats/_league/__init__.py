@@ -1,1 +1,1 @@
-"""The League of Robot Runners of 2023: its problems, its rules and its results."""
+"""The League of Robot Runners of 2023 and 2024: its problems, its rules and its results."""

@@ -21,16 +21,20 @@ _Schema = TypeVar("_Schema")
 _WALLS = list(b"@T")  # to the League, every other letter is free
 _UNSERVED_STRATEGIES = ("roundrobin_fixed", "greedy")
 _MOST_LISTED_GOALS = 2**26
-_ONLY_2023 = "jaxsim has the League's rules of 2023 only"
+_YEARS = "2023", "2024"
+_AS_2024 = 'A problem of that year has "version": "2024 LoRR"'
+MOST_ERRANDS = 64
+_CELL = "a cell, row * width + column"
 
 
 @dataclasses.dataclass(frozen=True)
 class LeagueProblem:
     letters: NDArray[np.uint8]  # [H, W]: the map
     starts: NDArray[np.int32]  # [N, 2]
-    tasks: NDArray[np.int32]  # [M, 2]
+    tasks: NDArray[np.int32]  # [M, 2], or in 2024 each task's errands, [M, E, 2], padded with -1
     files: tuple[Path, ...] = ()  # that it was read from
     quotas: NDArray[np.int64] | None = None  # [N]: the tasks that each robot has, if they end
+    pool: int | None = None  # only in 2024: how many tasks are open at once
 
     @functools.cached_property
     def walls(self) -> NDArray[np.bool_]:
@@ -44,8 +48,10 @@ class LeagueProblem:
         return self.tasks[(finished * np.int64(len(robots)) + robots) % len(self.tasks)]  # type: ignore[no-any-return]
 
     def scenario(self, max_steps: int) -> Scenario:
-        lists = self.goals(np.arange(self._list_length(max_steps))[:, None]).swapaxes(0, 1)
-        extras = {"headings": np.full(len(self.starts), RIGHT, np.int32)}
+        """In 2024 it has no goals."""
+        lists, extras = None, {"headings": np.full(len(self.starts), RIGHT, np.int32)}
+        if self.pool is None:
+            lists = self.goals(np.arange(self._list_length(max_steps))[:, None]).swapaxes(0, 1)
         return Scenario.create(walls=self.walls, starts=self.starts, goals=lists, extras=extras)
 
     def _list_length(self, max_steps: int) -> int:
@@ -70,14 +76,18 @@ class LeagueProblem:
 class Versioned(msgspec.Struct, kw_only=True):
     version: str = "2023"
 
+    @property
+    def year(self) -> str:
+        return self.version[:4]
 
-class _Description(msgspec.Struct, rename="camel"):
+
+class _Description(Versioned, rename="camel"):
     map_file: str
     agent_file: str
     task_file: str
     team_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_AGENTS)]
     task_assignment_strategy: str | None = None
-    num_tasks_reveal: Annotated[int, msgspec.Meta(ge=1)] = 1
+    num_tasks_reveal: Annotated[float, msgspec.Meta(gt=0, le=MAX_AGENTS)] = 1
 
 
 def load_league(problem: FilePath, *, max_steps: int = 100_000) -> Scenario:
@@ -94,15 +104,24 @@ def load_league(problem: FilePath, *, max_steps: int = 100_000) -> Scenario:
 
     Raises:
         ValueError: A file is missing or malformed, the problem is of another year, or its strategy
-            is not "roundrobin".
+            is not "roundrobin". `load_env` reads one of 2024.
     """
-    return read_problem(problem).scenario(as_count("max_steps", max_steps, 1))
+    if (posed := read_problem(problem)).pool is not None:
+        cause = "the orders of a problem of 2024 are no part of a scenario"
+        raise FileError(problem, None, f"{cause}; jaxsim.load_env gives its env and params")
+    return posed.scenario(as_count("max_steps", max_steps, 1))
 
 
 def read_problem(problem: FilePath) -> LeagueProblem:
     path = Path(problem)
     described = decode(path, read_text(path), _Description, "problem")
-    _require_round_robin(path, described.task_assignment_strategy)
+    is_pooled = described.year == "2024"
+    pool = int(described.num_tasks_reveal * described.team_size) if is_pooled else None
+    if pool is None:
+        _require_round_robin(path, described.task_assignment_strategy)
+    elif not 1 <= pool <= MAX_AGENTS:
+        cause = f"numTasksReveal x teamSize must be from 1 to {MAX_AGENTS:,}, and is {pool:,}"
+        raise FileError(path, None, cause)
     files = [
         path.parent / name
         for name in (described.map_file, described.agent_file, described.task_file)
@@ -113,9 +132,12 @@ def read_problem(problem: FilePath) -> LeagueProblem:
     letters = read_letters(files[0], of_league=True)
     walls = np.isin(letters, _WALLS)
     starts, lines = _read_cells(files[1], "start", walls, described.team_size)
-    if repeat := first_repeat(starts):
+    if repeat := first_repeat(starts := starts[:, 0]):
         raise FileError(files[1], lines[repeat[1]], f"the start repeats line {lines[repeat[0]]}")
-    return LeagueProblem(letters, starts, _read_cells(files[2], "task", walls)[0], (path, *files))
+    tasks, _ = _read_cells(files[2], "task", walls, has_errands=is_pooled)
+    return LeagueProblem(
+        letters, starts, tasks if is_pooled else tasks[:, 0], (path, *files), pool=pool
+    )
 
 
 def decode(path: FilePath, text: str, schema: type[_Schema], kind: str) -> _Schema:
@@ -123,9 +145,9 @@ def decode(path: FilePath, text: str, schema: type[_Schema], kind: str) -> _Sche
     if not text.strip():
         raise FileError(path, None, "the file is empty")
     try:
-        version = msgspec.json.decode(text, type=Versioned).version
-        if not version.startswith("2023"):
-            raise FileError(path, None, f"this {kind}'s version is {version!r:.40}; {_ONLY_2023}")
+        if (marked := msgspec.json.decode(text, type=Versioned)).year not in _YEARS:
+            known = f"jaxsim has the League's rules of {' and '.join(_YEARS)} only"
+            raise FileError(path, None, f"this {kind}'s version is {marked.version!r:.40}; {known}")
         return msgspec.json.decode(text, type=schema)
     except msgspec.ValidationError as error:
         raise FileError(path, None, f"not a {kind} of the League: {error}") from None
@@ -137,7 +159,7 @@ def _require_round_robin(path: Path, strategy: str | None) -> None:
     if strategy == "roundrobin":
         return
     if strategy is None:
-        cause = f"it has no taskAssignmentStrategy, like a problem of 2024; {_ONLY_2023}"
+        cause = f"it has no taskAssignmentStrategy, like a problem of 2024. {_AS_2024}"
     elif strategy in _UNSERVED_STRATEGIES:
         cause = f'the taskAssignmentStrategy "{strategy}" is not supported, only "roundrobin"'
     else:
@@ -146,9 +168,16 @@ def _require_round_robin(path: Path, strategy: str | None) -> None:
 
 
 def _read_cells(
-    path: Path, name: str, walls: NDArray[np.bool_], wanted: int | None = None
+    path: Path,
+    name: str,
+    walls: NDArray[np.bool_],
+    wanted: int | None = None,
+    has_errands: bool = False,
 ) -> tuple[NDArray[np.int32], list[int]]:
-    """The first `wanted` cells [K, 2] of a file of a count and then cells, and their lines."""
+    """The first `wanted` lines of a file of a count and then cells: [K, E, 2], and their numbers.
+
+    A line has several cells only if it `has_errands`. Shorter ones are padded with -1.
+    """
     lines = [line for line in read_lines(path) if not line[1].startswith("#")]
     if not lines:
         raise FileError(path, None, f"the file lists no {name}s")
@@ -160,18 +189,25 @@ def _read_cells(
         needed = f"teamSize is {wanted:,}" if wanted else "at least one is needed"
         raise FileError(path, head, f"the file has {count:,} {name}s, but {needed}")
     lines = lines[1 : 1 + (wanted or count)]
-    flat = [_whole_number(path, *line, "a cell, row * width + column") for line in lines]
+    rows = [line.removesuffix(",").split(",") if has_errands else [line] for _, line in lines]
+    numbers, longest = [number for number, _ in lines], max(map(len, rows))
+    if longest > MOST_ERRANDS:
+        number = numbers[list(map(len, rows)).index(longest)]
+        raise FileError(path, number, f"a task has at most {MOST_ERRANDS} errands, not {longest:,}")
+    flat = np.full((len(rows), longest), -1)
+    for own, number, words in zip(flat, numbers, rows, strict=True):
+        own[: len(words)] = [_whole_number(path, number, word.strip(), _CELL) for word in words]
+    is_given = flat >= 0
     cells = np.stack(np.divmod(flat, walls.shape[1]), axis=-1).astype(np.int32)
-    numbers = [number for number, _ in lines]
-    if fault := first_unfree(cells, walls):
-        index, cause = fault
-        where = f"{flat[index]}, which is cell {tuple(cells[index].tolist())},"
-        raise FileError(path, numbers[index], f"the {name} {where} {cause}")
-    return cells, numbers
+    if fault := first_unfree(cells[is_given], walls):
+        place, cause = tuple(np.argwhere(is_given)[fault[0]]), fault[1]
+        where = f"{flat[place]}, which is cell {tuple(cells[place].tolist())},"
+        raise FileError(path, numbers[place[0]], f"the {name} {where} {cause}")
+    return np.where(is_given[..., None], cells, np.int32(-1)), numbers
 
 
 def _whole_number(path: Path, number: int, line: str, what: str) -> int:
     if line.isdecimal() and len(line) < 10:
         return int(line)
-    errands = f". Tasks of several cells are of 2024; {_ONLY_2023}" if "," in line else ""
+    errands = f". Tasks of several cells are of 2024. {_AS_2024}" if "," in line else ""
     raise FileError(path, number, f"expected {what}; got {line!r:.40}{errands}")

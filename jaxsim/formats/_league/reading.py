@@ -1,12 +1,14 @@
-"""A result file, of which only the starts and the actions are believed."""
+"""A result file, of which only the starts, the actions and the schedule are believed."""
 
 import codecs
 import contextlib
 import dataclasses
+import re
+import warnings
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -14,21 +16,32 @@ from numpy.typing import NDArray
 
 from jaxsim._base.limits import MAX_SIDE
 from jaxsim._base.reading import FileError, FilePath, read_text
-from jaxsim.formats._league.problem import LeagueProblem, decode, read_problem
-from jaxsim.formats._league.result import LETTERS, LeagueResult, score
+from jaxsim.formats._league.ledgers import Schedule
+from jaxsim.formats._league.problem import (
+    MOST_ERRANDS,
+    LeagueProblem,
+    Versioned,
+    decode,
+    read_problem,
+)
+from jaxsim.formats._league.referee import Moves
+from jaxsim.formats._league.result import LeagueResult, score
+from jaxsim.formats._league.writing import LATE, LETTERS
 from jaxsim.formats._map_letters import read_letters
 from jaxsim.scenarios._scenario import first_repeat, first_unfree
 from jaxsim.search.checking import Fault
 
 _MAX_BYTES = 2**30
-_LATE = ord("T")  # the planner was, and the robot waited
+_NEEDS_PROBLEM = "do not give every robot's goals, so it needs its problem"
+_CHANGE = re.compile(r"\s*(\d{1,9})\s*:\s*(-1|\d{1,15})\s*", re.ASCII)
 _Coordinate = Annotated[int, msgspec.Meta(ge=0, lt=MAX_SIDE)]
 
 
-class _Run(msgspec.Struct, rename="camel", kw_only=True):
+class _Run(Versioned, rename="camel", kw_only=True):
     action_model: str = "MAPF_T"
     start: list[tuple[_Coordinate, _Coordinate, str]] = []
     actual_paths: list[str] = []
+    actual_schedule: list[str] | None = None
     team_size: int | None = None
     num_task_finished: int | None = None
 
@@ -38,10 +51,15 @@ class _RunWithTasks(_Run, kw_only=True):
     tasks: list[tuple[int, _Coordinate, _Coordinate]] = []
 
 
-def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
-    """Replay a result of the League of Robot Runners under its rules of 2023.
+class _RunWithPool(_Run, kw_only=True):
+    tasks: list[tuple[int, int, list[_Coordinate]]] = []
 
-    Only the file's `start` and `actualPaths` count. Its own score, events and errors do not.
+
+def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
+    """Replay a result of the League of Robot Runners under its rules of 2023 or 2024.
+
+    Only the file's `start`, `actualPaths` and `actualSchedule` count. Its own score, events and
+    errors do not. A result of 2024 with no schedule has its moves checked, and gets a warning.
 
     Args:
         problem: The problem's JSON file.
@@ -52,40 +70,61 @@ def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
         the problem's starts, and a robot that starts otherwise is a fault at time 0.
 
     Raises:
-        ValueError: A file is missing or malformed, or the result is for a team of another size.
+        ValueError: A file is missing or malformed, or the result is of another year or for a team
+            of another size.
     """
     posed, run = read_problem(problem), decode(result, _read(result), _Run, "result")
-    actions = _actions(result, run)
+    if run.year != (year := "2023" if posed.pool is None else "2024"):
+        raise FileError(result, None, f"the result is of {run.year}, but {problem} is of {year}")
+    moves = _moves(result, run)
     if (count := len(run.start)) != len(posed.starts):
         cause = f"the result has {count:,} robots, but {problem} has {len(posed.starts):,}"
         raise FileError(result, None, cause)
-    scored = score(posed, actions, ())
+    scored = score(posed, moves, ())
+    if scored.tasks is None:
+        cause = "it has no actualSchedule, so its moves are checked, but its score cannot be"
+        warnings.warn(f"{result}: {cause}", stacklevel=2)
     faults = *_wrong_start(posed, run), *scored.faults
     return dataclasses.replace(scored, faults=faults, _claimed=run.num_task_finished)
 
 
 def result_on_map(map_path: FilePath, result: FilePath) -> LeagueResult:
     """Without its problem, a result can be shown with the starts and tasks that it states."""
-    letters = read_letters(map_path, of_league=True)
-    run = decode(result, _read(result), _RunWithTasks, "result")
-    actions, cells = _actions(result, run), {task: cell for task, *cell in run.tasks}
-    lists = [[task for task, _, what in own if what == "assigned"] for own in run.events]
-    if len(lists) != len(run.start) or not all(own and cells.keys() >= set(own) for own in lists):
-        cause = "its events and tasks do not give every robot's goals, so it needs its problem"
-        raise FileError(result, None, cause)
-    quotas = np.array(list(map(len, lists)))
-    turns = range(quotas.max())
-    tasks = [cells[own[min(turn, len(own) - 1)]] for turn in turns for own in lists]
-    starts = np.array([start[:2] for start in run.start], np.int32)
-    problem = LeagueProblem(letters, starts, np.array(tasks, np.int32), quotas=quotas)
-    for name, listed in (("start", problem.starts), ("task", problem.tasks)):
+    letters, text = read_letters(map_path, of_league=True), _read(result)
+    run = decode(result, text, _Run, "result")
+    moves, starts = _moves(result, run), np.array([start[:2] for start in run.start], np.int32)
+    stated = _stated_tasks if run.year == "2023" else _stated_pool
+    problem = LeagueProblem(letters, starts, **stated(result, text))
+    tasks = problem.tasks[problem.tasks[..., 0] >= 0]
+    for name, listed in (("start", problem.starts), ("task", tasks)):
         if unfree := first_unfree(listed, problem.walls):
             cause = f"the {name} at {tuple(listed[unfree[0]].tolist())} {unfree[1]}"
             raise FileError(result, None, f"it is not for {map_path}: {cause}")
     if repeat := first_repeat(starts):
         raise FileError(result, None, "robots {} and {} start on one cell".format(*repeat))
-    scored = score(problem, actions, ())
+    scored = score(problem, moves, ())
     return dataclasses.replace(scored, faults=(*_wrong_start(problem, run), *scored.faults))
+
+
+def _stated_tasks(path: FilePath, text: str) -> dict[str, Any]:
+    run = decode(path, text, _RunWithTasks, "result")
+    cells = {task: cell for task, *cell in run.tasks}
+    lists = [[task for task, _, what in own if what == "assigned"] for own in run.events]
+    if len(lists) != len(run.start) or not all(own and cells.keys() >= set(own) for own in lists):
+        raise FileError(path, None, f"its events and tasks {_NEEDS_PROBLEM}")
+    quotas = np.array(list(map(len, lists)))
+    tasks = [cells[own[min(turn, len(own) - 1)]] for turn in range(quotas.max()) for own in lists]
+    return {"tasks": np.array(tasks, np.int32), "quotas": quotas}
+
+
+def _stated_pool(path: FilePath, text: str) -> dict[str, Any]:
+    stated = decode(path, text, _RunWithPool, "result").tasks
+    pool, lengths = sum(time == 0 for _, time, _ in stated), {len(own) for *_, own in stated}
+    is_in_order = all(task == index for index, (task, *_) in enumerate(stated))
+    if not (pool and is_in_order and lengths <= set(range(2, 2 * MOST_ERRANDS + 1, 2))):
+        raise FileError(path, None, f"its tasks {_NEEDS_PROBLEM}")
+    padded = [own + [-1] * (max(lengths) - len(own)) for *_, own in stated]
+    return {"tasks": np.array(padded, np.int32).reshape(len(padded), -1, 2), "pool": pool}
 
 
 def looks_like_result(path: Path) -> bool:
@@ -116,6 +155,33 @@ def _read(path: FilePath) -> str:
         raise FileError(path, None, f"the archive cannot be unpacked: {error}") from None
 
 
+def _moves(path: FilePath, run: _Run) -> Moves:
+    actions = _actions(path, run)
+    if run.year == "2023":
+        return Moves(actions)
+    marked = {text.replace(" ", "")[::2] for text in run.actual_paths if "T" in text}
+    late = {time for text in marked for time, letter in enumerate(text, start=1) if letter == "T"}
+    return Moves(actions, _schedule(path, run) if run.actual_schedule else None, frozenset(late))
+
+
+def _schedule(path: FilePath, run: _Run) -> Schedule:
+    """From a text for each robot, such as "1:4,37:160"."""
+    if len(texts := run.actual_schedule or []) != len(run.start):
+        cause = f"it has {len(run.start):,} starts, and an actualSchedule for {len(texts):,} robots"
+        raise FileError(path, None, cause)
+    changes = []
+    for robot, text in enumerate(texts):
+        for word in filter(str.strip, text.split(",")):
+            if not (parts := _CHANGE.fullmatch(word)):
+                cause = (
+                    f"robot {robot} has {word!r:.20}; a change is a time and a task, as in 37:160"
+                )
+                raise FileError(path, None, f"in actualSchedule, {cause}")
+            # What is set before the first step counts in it.
+            changes.append((max(int(parts[1]), 1), robot, int(parts[2])))
+    return np.array(sorted(changes, key=lambda change: change[0]), np.int64).reshape(-1, 3)
+
+
 def _actions(path: FilePath, run: _Run) -> NDArray[np.int8]:
     """[T, N]"""
     if run.action_model != "MAPF_T":
@@ -138,7 +204,7 @@ def _actions(path: FilePath, run: _Run) -> NDArray[np.int8]:
 def _path(path: FilePath, robot: int, text: str) -> NDArray[np.int8]:
     """[T], from such as "F,R,W"."""
     codes = np.full(256, -1, np.int8)
-    codes[[*LETTERS, _LATE]] = *range(len(LETTERS)), 0
+    codes[[*LETTERS, LATE]] = *range(len(LETTERS)), 0
     bare = text.replace(" ", "").removesuffix(",")
     letters = np.frombuffer(bare.encode(errors="replace"), np.uint8)
     actions: NDArray[np.int8] = codes[letters[::2]]

@@ -1,4 +1,4 @@
-"""The League's rules in NumPy. They share no code with Fleet-v0, so each checks the other."""
+"""The League's rules in NumPy. They share no code with the tasks, so each checks the other."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsim.formats._league.ledgers import Pool, RoundRobin, Schedule
 from jaxsim.formats._league.problem import LeagueProblem
 from jaxsim.grid import MOVES, Drive
 from jaxsim.grid._actions import DOWN, LEFT, RIGHT, UP
@@ -30,30 +31,34 @@ class TeamState(NamedTuple):
 
     positions: NDArray[np.int32]  # [N, 2]
     headings: NDArray[np.int8]  # [N]
-    goals: NDArray[np.int32]  # [N, 2]
     moved: NDArray[np.bool_]  # [N]
-    scored: NDArray[np.bool_]  # [N]
+    ledger: RoundRobin | Pool  # the same object in each step
     fault: Fault | None  # for which the whole team has waited
+    schedule_fault: Fault | None
 
 
-def replay(problem: LeagueProblem, actions: NDArray[np.int8]) -> Iterator[TeamState]:
-    """The T + 1 moments of `actions` [T, N], which are those of `Drive`."""
+class Moves(NamedTuple):
+    """All that a team did."""
+
+    actions: NDArray[np.int8]  # [T, N]: those of `Drive`
+    schedule: Schedule | None = None  # only in 2024, where a file may lack it
+    late: frozenset[int] = frozenset()  # the steps for which the planner had no answer in time
+
+
+def replay(problem: LeagueProblem, moves: Moves) -> Iterator[TeamState]:
+    """The T + 1 moments."""
     positions, nobody = problem.starts, np.zeros(len(problem.starts), bool)
-    quarters, finished = np.zeros(len(nobody), np.int8), np.zeros(len(nobody), np.int64)
-    goals = problem.goals(finished)
-    holders = np.full(problem.walls.size, -1, np.int32)
-    yield TeamState(positions, _HEADINGS[quarters], goals, nobody, nobody, None)
-    for time, asked in enumerate(actions, start=1):
+    quarters, holders = np.zeros(len(nobody), np.int8), np.full(problem.walls.size, -1, np.int32)
+    schedule = np.zeros((0, 3), np.int64) if moves.schedule is None else moves.schedule
+    ledger = RoundRobin(problem) if problem.pool is None else Pool(problem, schedule, moves.late)
+    yield TeamState(positions, _HEADINGS[quarters], nobody, ledger, None, None)
+    for time, asked in enumerate(moves.actions, start=1):
         forward = asked == Drive.FORWARD
         targets = positions + MOVES.take(_HEADINGS[quarters] * forward, axis=0)
         if not (fault := _first_fault(problem, holders, positions, targets, time)):
             positions, quarters = targets, (quarters + _QUARTERS[asked]) % 4
-        scored = (positions[:, 0] == goals[:, 0]) & (positions[:, 1] == goals[:, 1])
-        scored &= True if problem.quotas is None else finished < problem.quotas
-        finished += scored
-        goals = problem.goals(finished)
-        moved = nobody if fault else forward
-        yield TeamState(positions, _HEADINGS[quarters], goals, moved, scored, fault)
+        moved, schedule_fault = nobody if fault else forward, ledger.step(time, positions)
+        yield TeamState(positions, _HEADINGS[quarters], moved, ledger, fault, schedule_fault)
 
 
 def _first_fault(

@@ -36,10 +36,11 @@ def weights_of(
     order = problem.distances + settings.jam_distance * (jam[goals] - jam[here])
     order = np.where(problem.distances > 0, order, np.inf) if problem.lifelong else 0 * order
     order = np.where(problem.dead_ends[here] & (problem.distances > 0), -np.inf, order)
-    movable = np.flatnonzero(problem.movable)
+    movable = np.flatnonzero(problem.movable & ~problem.idle)
     ranked = movable[order[movable].argsort(kind="stable")]
     weights = np.ones(len(now))
     weights[ranked] = np.linspace(1, 0, len(ranked), endpoint=False) ** steepness
+    weights[problem.idle] = settings.idle_weight * weights.min()
     # Each grows at a pace of its own, so that two who block each other draw apart.
     paces = 1 + (np.cumsum(problem.movable) % 5 - 2) / 6
     doublings = memory.urgency * paces / settings.doubling

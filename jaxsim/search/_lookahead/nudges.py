@@ -146,7 +146,7 @@ def _rank(
     """Fill in each route's best tail and its loss, from the least, and give that of `path`."""
     depth = tails.actions.shape[1]
     is_whole, tail = len(path) == depth + 1, path[-1 - depth :].copy()
-    has_arrived = problem.lifelong and (cell_of(path[1:-depth]) == problem.goals[agent]).any()
+    has_arrived = problem.goes_on[agent] and (cell_of(path[1:-depth]) == problem.goals[agent]).any()
     present = _tail_loss(settings, problem, agent, tail, has_arrived)
     losses[:] = np.inf
     for number in range(len(tails.actions)):
@@ -181,14 +181,14 @@ def _tail_loss(
     settings: Settings, problem: Problem, agent: int, tail: Any, has_arrived: bool
 ) -> float:
     """The steps until it arrives or ends, and its distance then. Its moves are not charged."""
-    goal, lifelong, loss, last = problem.goals[agent], problem.lifelong, 0.0, tail[0]
+    goal, goes_on, loss, last = problem.goals[agent], problem.goes_on[agent], 0.0, tail[0]
     for time in range(1, len(tail)):
         on_goal = cell_of(tail[time]) == goal
         if has_arrived:
             loss += on_goal / 2  # it will soon be off again
         else:
-            loss += 0 if on_goal and cell_of(last) == goal and not lifelong else STEP
-            last, has_arrived = tail[time], on_goal and lifelong
+            loss += 0 if on_goal and cell_of(last) == goal and not goes_on else STEP
+            last, has_arrived = tail[time], on_goal and goes_on
     is_trapped = problem.dead_ends[row_of(tail[-1]), col_of(tail[-1])] and cell_of(tail[-1]) != goal
     loss += further(problem.further[agent], problem.corners[agent], last)
     return float(loss + is_trapped * settings.dead_end_cost)

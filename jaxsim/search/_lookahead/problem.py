@@ -31,7 +31,9 @@ class Problem(NamedTuple):
     movable: Any  # bool [N]
     allowed: Any  # bool [N, A]: the actions that each agent may take now
     dead_ends: Any  # bool [H, W]: the cells with one way out
-    lifelong: Any  # bool []: an agent that arrives gets a new goal, so its later steps are free
+    lifelong: Any  # bool []
+    idle: Any  # bool [N]: their goals are where they stand
+    goes_on: Any  # bool [N]: they get new goals when they arrive, so their later steps are free
 
     @classmethod
     def create(cls, fields: Fields, now: Array, reach: int, **agents: Any) -> "Problem":

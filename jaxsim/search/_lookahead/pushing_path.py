@@ -66,9 +66,9 @@ def loss_of(settings: Settings, problem: Problem, agent: int, path: Any) -> floa
         move = problem.moves[layer_of(here), action_between(problem.steps, here, there)]
         toll = problem.tolls[move, row_of(here), col_of(here)]
         change = further(square, corner, there) - further(square, corner, here)
-        rests = cell_of(here) == cell_of(there) == goal and not problem.lifelong
+        rests = cell_of(here) == cell_of(there) == goal and not problem.goes_on[agent]
         loss += _step_loss(toll, change, rests, time / horizon, settings.fading)
-        if cell_of(there) == goal and problem.lifelong:
+        if cell_of(there) == goal and problem.goes_on[agent]:
             return float(loss)
     is_trapped = problem.dead_ends[row_of(path[-1]), col_of(path[-1])] and cell_of(path[-1]) != goal
     return float(loss + is_trapped * settings.dead_end_cost)
@@ -93,7 +93,8 @@ def pushing_path(
     any other at about `price`. Noise, which `salt` picks, varies the prices and breaks ties.
     """
     square, corner, goal = problem.further[agent], problem.corners[agent], problem.goals[agent]
-    tolls, steps, moves, lifelong = problem.tolls, problem.steps, problem.moves, problem.lifelong
+    tolls, steps, moves = problem.tolls, problem.steps, problem.moves
+    goes_on = problem.goes_on[agent]
     (nodes, places, noise), horizon, beam = room, len(path) - 1, settings.beam + price
     start = nodes[0]
     start.pose, start.pushed, start.arrived, start.loss, start.cost = path[0], NOBODY, 0, 0, 0
@@ -114,7 +115,7 @@ def pushing_path(
                     extra = _FIDGET * (on_goal or there != here)
                 else:
                     change = further(square, corner, there) - further(square, corner, here)
-                    rests = on_goal and cell_of(here) == goal and not lifelong
+                    rests = on_goal and cell_of(here) == goal and not goes_on
                     loss = _step_loss(toll, change, rests, time / horizon, settings.fading)
                     if time + 1 == horizon and not on_goal:
                         loss += (
@@ -134,7 +135,7 @@ def pushing_path(
                 if cost == np.inf or cost > least + beam:
                     continue
 
-                arrived, offset = np.int64(node.arrived or (on_goal and lifelong)), there - corner
+                arrived, offset = np.int64(node.arrived or (on_goal and goes_on)), there - corner
                 state = arrived, layer_of(offset), row_of(offset), col_of(offset)
                 place, least = places[state], min(least, cost)
                 new = nodes[place]

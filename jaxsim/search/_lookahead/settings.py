@@ -32,6 +32,7 @@ class Settings(NamedTuple):
 
     # Weights
     jam_distance: int = 100 * STEP  # a full jam at its goal ranks an agent as so much further
+    idle_weight: float = 0.1  # that of an agent with nowhere to go, over the least of the others
     patience: int = 8  # after so many steps without progress, an agent's weight grows,
     doubling: int = 8  # and doubles in about so many,
     giving_way: int = 32  # until it arrives, or has had so many in a row

@@ -1,0 +1,54 @@
+"""A user's orders and stations, checked on the host."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+
+def as_listed(orders: Any) -> np.ndarray:
+    """int32 [M, E, 2], padded with -1, from lists of cells of any lengths or from such an array."""
+    listed = _padded(orders) if isinstance(orders, list | tuple) else np.asarray(orders)
+    if listed.shape[2:] != (2,) or not listed.size or listed.dtype.kind not in "iu":
+        raise ValueError("orders must be a list of orders, each a list of cells (row, col)")
+    is_padding = np.logical_and.accumulate((listed == -1).all(axis=2)[:, ::-1], axis=1)[:, ::-1]
+    is_padding[:, 0] = False
+    _require_none(listed, (listed < 0).any(axis=2) & ~is_padding, "off the map")
+    return listed.clip(max=2**30).astype(np.int32)
+
+
+def _padded(orders: Any) -> np.ndarray:
+    try:
+        longest = max(map(len, orders))
+        return np.array([[*order, *[(-1, -1)] * (longest - len(order))] for order in orders])
+    except (TypeError, ValueError):
+        return np.zeros(0)
+
+
+def floor_of(walls: np.ndarray, listed: np.ndarray | None, **stations: Any) -> np.ndarray:
+    """bool [H, W]: the one region in which orders lie. With no cells given, it is the largest."""
+    regions, _ = ndimage.label(~walls)
+    used = []
+    if listed is not None:
+        is_stop = listed[..., 0] >= 0
+        _require_none(listed, (listed >= walls.shape).any(axis=2), "off the map")
+        labels = regions[listed[..., 0], listed[..., 1]]
+        _require_none(listed, is_stop & (labels == 0), "on a wall")
+        _require_none(listed, is_stop & (labels != labels[0, 0]), "out of reach of order 0")
+        used = [labels[0, 0]]
+    for name, cells in stations.items():
+        if cells is not None:
+            if not len(own := np.unique(regions[np.asarray(cells) & ~walls])):
+                raise ValueError(f"all {name} are walls")
+            if len(used := np.union1d(used, own).tolist()) > 1:
+                raise ValueError(f"some {name} cannot be reached from the other cells of orders")
+    floor: np.ndarray = regions == (used[0] if used else np.bincount(regions[~walls]).argmax())
+    return floor
+
+
+def _require_none(listed: np.ndarray, wrong: Any, cause: str) -> None:
+    """`wrong` is bool [M, E]."""
+    if wrong.any():
+        order, stop = np.argwhere(wrong)[0]
+        cell = tuple(listed[order, stop].tolist())
+        raise ValueError(f"stop {stop} of order {order}, {cell}, is {cause}")

@@ -1,0 +1,314 @@
+"""Robots serve orders, each of which is a list of cells to visit in turn."""
+
+import dataclasses
+import functools
+from collections.abc import Set
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from gymnasium import spaces
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsim import Briefing, Env, Outcome, Params, Scenario, Scene, State, grid
+from jaxsim.scenarios import Zones
+
+from . import _delivery_assignment as assignment  # noqa: TID251
+from . import _delivery_checks as checks  # noqa: TID251
+from . import _delivery_orders as pools  # noqa: TID251
+from ._delivery_orders import NO_ORDER, Orders  # noqa: TID251
+from ._delivery_state import (  # noqa: TID251
+    EVENT_NAMES,
+    DeliveryState,
+    Event,
+    Totals,
+    metrics_of,
+    visit_stops,
+)
+from ._headings import HEADINGS, check_headings, first_headings  # noqa: TID251
+from ._unread import warn_of_unread  # noqa: TID251
+
+__all__ = ["Delivery", "DeliveryParams", "DeliveryState", "Orders"]
+
+_RIGHT = 4
+_STATIONS = "pickup_cells", "dropoff_cells"
+_TEAMS = "idle robot", "robot on its way to an order", "robot that carries an order"
+
+
+class DeliveryParams(Params):
+    """The params of Delivery-v0.
+
+    Attributes:
+        orders: A list of orders, each a list of cells. They are used in turn, and then again. By
+            default each order is drawn, and has two stops.
+        pickup_cells: bool [H, W]: the cells on which a drawn order begins. By default, all.
+        dropoff_cells: Likewise, those on which it ends.
+        arrival_rate: The mean number of orders that arrive in a step. By default the pool is
+            always full.
+        order_reward: Paid to the robot that finishes an order.
+        stop_reward: Paid for each of its earlier stops.
+        delay_probability: The chance that a robot's action becomes a wait, in each step.
+    """
+
+    orders: Array | None = None
+    pickup_cells: Array | None = None
+    dropoff_cells: Array | None = None
+    arrival_rate: Array | None = None
+    order_reward: ArrayLike = 1.0
+    stop_reward: ArrayLike = 0.0
+    delay_probability: ArrayLike = 0.0
+    _zones: Zones | None = None  # where robots start on `walls`
+
+
+class Delivery(Env[DeliveryState, DeliveryParams]):
+    """Pick up and deliver as many orders as you can, with robots that are assigned to them.
+
+    Attributes:
+        turning: Whether the actions are Fleet-v0's, or else Pathfinding-v0's.
+        pool: The most orders P that are open at once. By default, one and a half for each robot.
+        assign: The rule of `assign_orders`: "nearest" or "first".
+    """
+
+    turning: bool = True
+    pool: int | None = None
+    assign: str = "nearest"
+
+    params_type = DeliveryParams
+    choices = {
+        "assign": ("nearest", "first"),
+        "observation": ("window", "guided", "vector", "none"),
+    }
+    limits = {"delay_probability": (0, 1)}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        most = assignment.MOST_LABELS if self.assign == "nearest" else 2**22
+        if not isinstance(self.pool, int | np.integer | None) or not 1 <= self._places <= most:
+            raise ValueError(f'with assign="{self.assign}", pool must be from 1 to {most:,}')
+        if self.num_agents > most:
+            raise ValueError(f'assign="{self.assign}" serves at most {most:,} robots')
+        if self.view_radius == 0 and self.observation in ("window", "guided"):
+            raise ValueError(f'observation="{self.observation}" needs a view_radius of at least 1')
+
+    @property
+    def _places(self) -> int:
+        return 3 * self.num_agents // 2 if self.pool is None else int(self.pool)
+
+    def assign_orders(self, state: DeliveryState, params: DeliveryParams) -> Array:
+        """Hook: say which order each robot is to serve. It is called at the end of every step.
+
+        Args:
+            state: One world's state, whose `orders` have just been brought up to date.
+            params: The task's params.
+
+        Returns:
+            Each robot's place in `state.orders`, or -1 for none, as int32 [N]. It counts for the
+            robots that are `state.free` and the orders that are `waiting`. Of two robots that name
+            one order, the first gets it.
+        """
+        given = state.assigned, state.orders, state.free
+        if self.assign == "first":
+            return grid.only_if(state.has_news, assignment.oldest_first, *given, state.idle_since)
+        where = state.positions, state.walls
+        return grid.only_if(state.has_news, assignment.nearest_first, *given, *where)
+
+    @property
+    def num_actions(self) -> int:
+        return len(grid.Drive if self.turning else self.moves)
+
+    def moves_of(self, state: DeliveryState, actions: Array) -> Array:
+        return actions if state.headings is None else grid.forward_moves(state.headings, actions)
+
+    def briefing(self, state: DeliveryState) -> Briefing:
+        moves = None if self.turning else self.moves
+        told = {"goals": state.goals, "idle": ~state.busy, "lifelong": True, "moves": moves}
+        return super().briefing(state).replace(**told)
+
+    def check_scenarios(self, stack: Scenario) -> None:
+        super().check_scenarios(stack)
+        check_headings(stack, self.num_agents)
+        warn_of_unread(self, stack, *["headings"] * self.turning)
+
+    def prepare_params(self, params: DeliveryParams, changed: Set[str]) -> DeliveryParams:
+        if "arrival_rate" in changed and (rate := params.arrival_rate) is not None:
+            if jnp.ndim(rate) or not (_is_traced(rate) or 0 <= rate <= self._places):
+                raise ValueError(f"arrival_rate must be from 0 to the pool, {self._places:,}")
+            params = dataclasses.replace(params, arrival_rate=jnp.asarray(rate, jnp.float32))
+        if changed.isdisjoint({*_STATIONS, "orders", "walls", "scenarios"}):
+            return params
+        given = [name for name in _STATIONS if getattr(params, name) is not None]
+        cells: Any = {
+            name: Zones.as_cells(name, getattr(params, name), self.size) for name in given
+        }
+        if params.orders is not None and cells:
+            raise ValueError(f"orders are listed or drawn, so give either orders or {given[0]}")
+        params = dataclasses.replace(params, **cells, _zones=None)
+        if _is_traced(params.orders, params.walls, params.scenarios, cells):
+            return params
+        listed = None if params.orders is None else checks.as_listed(params.orders)
+        floors = [checks.floor_of(walls, listed, **cells) for walls in self._maps(params)]
+        params = dataclasses.replace(params, orders=jax.tree.map(jnp.asarray, listed))
+        if params.walls is None:
+            return params
+        zones = Zones.create(params.walls, jnp.asarray(floors[0]))
+        zones.require_room(self.num_agents, distinct_goals=False)
+        return dataclasses.replace(params, _zones=zones)
+
+    def _maps(self, params: DeliveryParams) -> list[np.ndarray]:
+        """Those that are known before any episode."""
+        if params.scenarios is not None or params.walls is not None:
+            walls = params.walls if params.scenarios is None else params.scenarios.walls
+            return list(np.reshape(np.asarray(walls), (-1, *self.size)))
+        if params.orders is not None and self.layout != "empty":
+            raise ValueError('listed orders need a fixed map: walls, scenarios or layout="empty"')
+        return [np.zeros(self.size, bool)]
+
+    def draw(self, key: Array, params: DeliveryParams) -> Scenario:
+        zones, robots = params._zones, jnp.arange(self.num_agents)
+        drawn = super().draw(key, params) if zones is None else zones.draw(key, len(robots), False)
+        headings = 1 + grid.random_integers(key, robots, len(HEADINGS))
+        return drawn.replace(extras={"headings": headings}) if self.turning else drawn
+
+    def start(
+        self, key: Array, scenario: Scenario, state: State, params: DeliveryParams
+    ) -> DeliveryState:
+        # Orders lie in one region: that of the first listed one, or else that of the first robot.
+        seed = state.positions[:1] if params.orders is None else params.orders[0, :1]
+        floor = grid.reachable(state.walls, grid.occupancy(seed, jnp.ones(1, bool), self.size))
+        stations = params.pickup_cells, params.dropoff_cells
+        tallies = pools.tallies_of(floor, *stations) if params.orders is None else None
+        nothing, zero = jnp.full(self.num_agents, NO_ORDER, jnp.int32), jnp.int32(0)
+        facing_right = jnp.full(self.num_agents, _RIGHT, jnp.int32)
+        first = DeliveryState(
+            **vars(state),
+            orders=pools.empty_pool(self._places, pools.Source(params.orders, tallies)),
+            assigned=nothing,
+            goals=state.positions,
+            idle_since=jnp.zeros_like(nothing),
+            headings=first_headings(scenario, facing_right) if self.turning else None,
+            on_floor=grid.lookup(floor, state.positions),
+            has_news=jnp.bool_(False),
+            events=nothing,
+            totals=Totals(zero, zero, zero, *jnp.zeros(3, jnp.float32)),
+            tallies=tallies,
+            directions=None,
+        )
+        first = self._dispatch(key, first, params).replace(events=nothing)
+        if self.observation == "guided":
+            return first.replace(directions=grid.Directions.create(state.walls, first.goals))
+        return first
+
+    def move(
+        self, key: Array, state: DeliveryState, actions: Array, params: DeliveryParams
+    ) -> DeliveryState:
+        actions = grid.delayed(key, actions, params.delay_probability)
+        state = super().move(key, state, actions, params)
+        if state.headings is not None:
+            state = state.replace(headings=grid.turned(state.headings, actions))
+        return self._dispatch(key, visit_stops(state), params)
+
+    def _dispatch(self, key: Array, state: DeliveryState, params: DeliveryParams) -> DeliveryState:
+        """Let new orders in, and assign them for the next step."""
+        totals, rate = state.totals, params.arrival_rate
+        room = (state.orders.lengths == 0).sum(dtype=jnp.int32)
+        arrived = room if rate is None else pools.count_arrivals(key, rate, self._places)
+        count, source = jnp.minimum(arrived, room), pools.Source(params.orders, state.tallies)
+        refill = functools.partial(pools.refilled, self.size[1])
+        new = key, source, totals.entered, count, state.time
+        state = state.replace(
+            orders=(orders := grid.only_if(count, refill, state.orders, *new)),
+            has_news=state.has_news | (count > 0),
+            totals=totals._replace(
+                entered=totals.entered + count, lost=totals.lost + arrived - count
+            ),
+        )
+        wished = self.assign_orders(state, params)
+        assigned = assignment.lawful(wished, state.assigned, orders, state.free)
+        busy, stops = assigned != NO_ORDER, orders.cells[assigned, orders.visited[assigned]]
+        goals = jnp.where(busy[:, None], stops, state.goals)
+        is_news = busy & ~state.busy & (state.events == Event.NOTHING)
+        return state.replace(
+            assigned=assigned,
+            goals=goals,
+            events=jnp.where(is_news, Event.ASSIGNED, state.events),
+            directions=state.directions and state.directions.retarget(goals),
+        )
+
+    def with_walls(self, state: DeliveryState, walls: Array) -> DeliveryState:
+        state = super().with_walls(state, walls)
+        directions = state.directions and state.directions.retarget(state.goals, state.walls)
+        return state.replace(directions=directions)
+
+    def reward(
+        self, before: DeliveryState, actions: Array, after: DeliveryState, params: DeliveryParams
+    ) -> Array:
+        stages = [after.events == Event.DELIVERED, after.events >= Event.PICKED_UP]
+        earned = jnp.select(stages, [params.order_reward, params.stop_reward], 0)
+        # A robot that was delayed has not bumped into the boundary.
+        played = jnp.where(after.outcome == Outcome.WAITED, 0, actions)
+        return super().reward(before, played, after, params) + earned
+
+    def windows(self, state: DeliveryState) -> list[Array]:
+        radius, busy = self.view_radius, state.present & state.busy
+        channels = super().windows(state)
+        channels.append(grid.goal_windows(state.positions, state.goals, busy, radius))
+        if state.directions is not None:
+            closer = state.directions.closer(state.positions)
+            channels.append(grid.neighbour_windows(closer, busy, radius))
+        if state.headings is not None:
+            ahead = 1 << (state.headings - 1)
+            channels.append(grid.neighbour_windows(ahead, state.present, radius))
+        return channels
+
+    @property
+    def num_channels(self) -> int:
+        return 3 + (self.observation == "guided") + self.turning
+
+    def observe(self, state: DeliveryState, params: DeliveryParams) -> Any:
+        if self.observation != "vector":
+            return super().observe(state, params)
+        offsets = (state.goals - state.positions) * state.busy[:, None]
+        facing = [] if state.headings is None else [state.headings[:, None] == HEADINGS]
+        vector = jnp.column_stack([state.positions, offsets, state.busy, state.carrying, *facing])
+        return jnp.where(state.present[:, None], vector, 0).astype(jnp.float32)
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        if self.observation != "vector":
+            return super().observation_space
+        high = np.array([*self.size, *self.size, *[1] * (2 + 4 * self.turning)], np.float32)
+        return spaces.Box(-high * np.isin(np.arange(len(high)), (2, 3)), high)
+
+    def global_observation(self, state: DeliveryState, params: DeliveryParams) -> Array:
+        """uint8 [4, H, W]: walls, robots, their goals, and the first stops of waiting orders."""
+        goals = grid.occupancy(state.goals, state.busy, self.size)
+        waiting = grid.occupancy(state.orders.cells[:, 0], state.orders.waiting, self.size)
+        shared = super().global_observation(state, params)
+        return jnp.concatenate([shared, goals[None], waiting[None]])
+
+    @property
+    def global_space(self) -> spaces.Space[Any]:
+        return spaces.Box(0, 1, (4, *self.size), np.uint8)
+
+    def metrics(self, state: DeliveryState) -> dict[str, Array]:
+        return metrics_of(state) | super().metrics(state)
+
+    def scene(self, state: DeliveryState) -> Scene:
+        shared = super().scene(state)
+        return shared.replace(
+            headings=state.headings,
+            goals=jnp.where(state.busy[:, None], state.goals, state.positions),
+            teams=state.busy.astype(jnp.int32) + state.carrying,
+            team_names=_TEAMS,
+            items=state.orders.cells[:, 0],
+            item_kinds=jnp.where(state.orders.waiting, 0, -1),
+            item_names=("waiting order",),
+            events=state.events,
+            event_names=EVENT_NAMES,
+        )
+
+
+def _is_traced(*values: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))

@@ -1,0 +1,42 @@
+"""An evaluation's means and intervals against the number of agents."""
+
+import collections
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from jaxsim._base.writing import write_atomically
+from jaxsim.experiments._results import metric_names
+from jaxsim.experiments._runner import Row
+
+_MOST_COLUMNS = 3
+
+
+def draw(rows: list[Row], metrics: list[str] | None, path: Path) -> None:
+    """A panel for each of the `metrics`, or of all, with a line for each case and policy."""
+    names, has_cases = metrics or metric_names(rows), len({row["case"] for row in rows}) > 1
+    lines = collections.defaultdict(list)
+    for row in sorted(rows, key=lambda row: row["agents"]):
+        lines[f"{row['case']}, " * has_cases + row["policy"]].append(row)
+    across = min(len(names), _MOST_COLUMNS)
+    down = -(-len(names) // across)
+    figure, keys = Figure(figsize=(3.6 * across, 2.8 * down + 0.4), layout="constrained"), {}
+    for index, name in enumerate(names):
+        axes = figure.add_subplot(down, across, index + 1)
+        for number, (label, own) in enumerate(lines.items()):
+            found = [
+                (row["agents"], *row["metrics"][name]) for row in own if name in row["metrics"]
+            ]
+            if found:
+                counts, means, lows, highs = zip(*found, strict=True)
+                (keys[label],) = axes.plot(counts, means, marker="o", color=f"C{number}")
+                if None not in lows:
+                    axes.vlines(counts, lows, highs, color=f"C{number}")
+        axes.set_title(name, parse_math=False)
+        axes.set_xlabel("agents")
+        axes.grid(alpha=0.3)
+    legend = figure.legend(keys.values(), keys.keys(), loc="outside upper center", ncols=across)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    with write_atomically(path) as file:
+        figure.savefig(file, format="png", dpi=100)

@@ -1,0 +1,160 @@
+"""Orders, and who serves them."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jaxsim.envs.delivery import Delivery
+
+import jaxsim
+from jaxsim import Batch, Scenario, adapters, rollout
+from jaxsim.policies import Lookahead, Pibt, Random, Shielded
+from jaxsim.render import record
+from jaxsim.testing import check_env
+from tests.helpers import LEFT, RIGHT, WAIT, draws, key, pick, play
+
+from .delivery_reference import Depot
+
+YARD = [".......", ".#####.", "...#...", ".#...#."]
+FREE = [(r, c) for r, row in enumerate(YARD) for c, letter in enumerate(row) if letter == "."]
+
+
+def hall(starts, orders, walls=(".....",), id="Delivery-v0", **options):
+    world = Scenario.create(walls=list(walls), starts=starts)
+    return jaxsim.make(id, scenarios=world, orders=orders, turning=False, **options)
+
+
+def cells(array):
+    return list(map(tuple, array.tolist()))
+
+
+@pytest.mark.parametrize(
+    ("rule", "robots", "pool", "rate", "turning"),
+    [
+        ("nearest", 8, 16, None, False),
+        ("nearest", 6, 3, 0.6, True),
+        ("first", 6, 4, 0.5, False),
+        ("nearest", 1, 1, None, False),
+    ],
+)
+def test_it_agrees_with_its_twin(rule, robots, pool, rate, turning):
+    rng = np.random.default_rng(robots)
+    listed = [[FREE[i] for i in rng.integers(len(FREE), size=n % 4 + 1)] for n in range(23)]
+    world = Scenario.create(walls=YARD, starts=rng.permutation(FREE)[:robots])
+    options = {"assign": rule, "pool": pool, "arrival_rate": rate, "turning": turning}
+    env, params = jaxsim.make("Delivery-v0", scenarios=world, orders=listed, **options)
+    batch, steps = Batch(env, 2, autoreset="off"), 200
+    kept = rollout(key(), batch, "pibt", params, steps, lambda state, ts: (state, ts.reward))[1]
+    for index in range(2):
+        states, rewards = pick(kept, (slice(None), index))
+        arrivals = np.diff(states.totals.entered + states.totals.lost, prepend=0).tolist()
+        at_once = (states.orders.lengths[0] > 0) & (states.orders.times[0] == 0)
+        arrivals[0] -= (first := int(at_once.sum()))
+        depot = Depot(YARD, listed, pool, robots, rule)
+        depot.dispatch(cells(world.starts), rate and first)
+        for step in range(steps):
+            state = pick(states, step)
+            finishers = depot.step(cells(state.positions), rate and arrivals[step])
+            assert np.flatnonzero(rewards[step]).tolist() == finishers
+            numbers = np.where(state.assigned < 0, -1, state.orders.numbers[state.assigned])
+            assert numbers.tolist() == [order.number if order else -1 for order in depot.orders]
+        metrics = env.metrics(state)
+        assert {name: metrics[name] for name in depot.metrics()} == pytest.approx(depot.metrics())
+        assert len(depot.ages) >= 10
+
+
+def test_an_order_is_served_stop_by_stop():
+    order = [(0, 1), (0, 2), (0, 2)]
+    env, params = hall([(0, 0), (0, 4)], [order], pool=1, stop_reward=0.25)
+    history = play(env, params, *[[action, WAIT] for action in (RIGHT, RIGHT, WAIT, LEFT)])[1:]
+    assert [ts.reward.tolist() for _, ts in history] == [[0.25, 0], [0.25, 0], [1, 0], [0.25, 0]]
+    scenes = [env.scene(state) for state, _ in history]
+    assert [scene.event_names[scene.events[0]] for scene in scenes[:3]] == [
+        *("picked up", "made a stop", "delivered")
+    ]
+    assert [scene.teams.tolist() for scene in scenes[1:3]] == [[2, 0], [1, 0]]
+    assert [scene.item_kinds.tolist() for scene in scenes[1:3]] == [[-1], [0]]
+    assert env.metrics(history[-1][0])["idle"] == 0.5
+
+
+def test_nearest_goes_round_walls_and_leaves_out_a_robot_that_is_shut_in():
+    walls = ".#.#.", "...##"
+    env, params = hall([(0, 4), (0, 0), (1, 0)], [[(0, 2)]], walls, pool=1)
+    assert env.reset(key(), params)[0].assigned.tolist() == [-1, -1, 0]
+
+
+def test_a_hook_cannot_break_the_rules():
+    class Grabbing(Delivery):
+        def assign_orders(self, state, params):
+            return jnp.array([0, 0, 7]) + state.time
+
+    jaxsim.register("Grabbing-v0", Grabbing)
+    orders = [[(0, 0), (0, 3)], [(0, 4)]]
+    env, params = hall([(0, 0), (0, 1), (0, 2)], orders, id="Grabbing-v0", pool=2)
+    history = play(env, params, [WAIT] * 3)
+    assert [state.assigned.tolist() for state, _ in history] == [[0, -1, -1], [0, 1, -1]]
+
+
+def test_orders_are_drawn_between_the_stations_at_their_rate():
+    rows = np.indices((4, 5))[0]
+    options = {"pickup_cells": rows == 0, "dropoff_cells": rows == 3, "pool": 30}
+    options |= {"size": (4, 5), "layout": "empty", "num_agents": 1, "arrival_rate": 2.5}
+    orders = draws(*jaxsim.make("Delivery-v0", **options), 2000).orders
+    counts, stops = (orders.lengths > 0).sum(axis=1), orders.cells[orders.lengths > 0]
+    assert (counts.mean(), counts.var()) == pytest.approx((2.5, 2.5), rel=0.1)
+    assert (stops[..., 0] == [0, 3]).all()
+    np.testing.assert_allclose(np.bincount(stops[..., 1].ravel()) / len(stops), 0.4, atol=0.04)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"observation": "guided", "arrival_rate": 0.4, "assign": "first", "num_active": 2},
+        {"observation": "vector", "turning": False, "size": (1, 4), "pool": 1, "num_agents": 1},
+    ],
+)
+def test_other_options_pass_the_check(options):
+    small = {"size": (4, 5), "num_agents": 3, "layout": "empty", "view_radius": 1}
+    check_env(*jaxsim.make("Delivery-v0", **small | options), num_steps=12)
+
+
+def test_planners_move_idle_robots_out_of_the_way():
+    world = Scenario.create(walls=["......", "#..#.#"], starts=[(0, 0), (0, 2), (0, 3)])
+    orders = [[(0, 0), (0, 5)], [(0, 5), (0, 0)]]
+    task = jaxsim.make("Delivery-v0", scenarios=world, orders=orders, pool=1, max_steps=60)
+    policies = {"pibt": Pibt(), "lookahead": Lookahead(window=8), "shield": Shielded(Random())}
+    *planned, _ = rows = jaxsim.evaluate(task, policies, episodes=1)
+    assert [row["collisions"] for row in rows] == [0, 0, 0]
+    assert all(row["throughput"] >= 3 / 60 for row in planned)
+
+
+def test_it_is_adapted_and_recorded(tmp_path):
+    task = hall([(0, 0)], [[(0, 1)]], max_steps=3)
+    envs = adapters.to_gymnasium_vector(*task, 2, control="each")
+    envs.reset(seed=0)
+    obs, rewards, *_ = envs.step([RIGHT, WAIT])
+    assert (obs in envs.observation_space, rewards.tolist()) == (True, [1, 0])
+    recording = record(key(), task[0], "greedy", task[1])
+    recording.export(tmp_path / "page.html")
+    assert [int(scene.events[0]) for scene in recording] == [-1, 3, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"orders": [[(0, 0), (1, 1)]]}, r"stop 1 of order 0, \(1, 1\), is on a wall"),
+        ({"orders": [[(0, 0)], [(0, 0), (9, 0)]]}, "stop 1 of order 1, .* off the map"),
+        ({"orders": [[(0, 0)], [(0, 3)]]}, "out of reach of order 0"),
+        ({"orders": [[(0, 0)], []]}, "order 1"),
+        ({"orders": [(0, 0), (1, 0)]}, "a list of orders, each a list of cells"),
+        ({"orders": [[(0, 0)]], "pickup_cells": np.ones((2, 4), bool)}, "either orders or"),
+        ({"pickup_cells": np.ones((2, 4), bool)}, "cannot be reached"),
+        ({"arrival_rate": -1}, "arrival_rate must be from 0"),
+        ({"pool": 0}, "pool must be from 1"),
+        ({"pool": 10**9}, "pool must be from 1 to 65,536"),
+        ({"assign": "nearset"}, "Did you mean 'nearest'"),
+    ],
+)
+def test_bad_options(options, message):
+    walls = np.array([[0, 0, 1, 0], [0, 1, 1, 0]], bool)
+    with pytest.raises(ValueError, match=message):
+        jaxsim.make("Delivery-v0", walls=walls, num_agents=1, **options)
