@@ -90,7 +90,8 @@ def _spread(planes: Array, walls: Array, step: int) -> Array:
         planes = jnp.where(walls, _FAR, jnp.minimum(last[0], jnp.minimum(upright, level) + step))
         return planes, (planes[0] != last[0][0]).any()
 
-    return lax.while_loop(lambda last: last[1], one_wave, (planes, jnp.bool_(True)))[0]
+    first = jnp.where(walls, _FAR, planes), jnp.bool_(True)
+    return lax.while_loop(lambda last: last[1], one_wave, first)[0]
 
 
 def robots_of(assigned: Array, pool: int) -> Array:
@@ -105,5 +106,6 @@ def lawful(wished: Array, assigned: Array, orders: Orders, free: Array) -> Array
     pool = len(orders.lengths)
     is_valid = free & (wished >= 0) & (wished < pool) & orders.waiting[wished]
     wished = jnp.where(is_valid, wished, NO_ORDER).astype(jnp.int32)
-    is_first = robots_of(wished, pool)[wished] == jnp.arange(len(wished))
-    return jnp.where(free, jnp.where(is_first, wished, NO_ORDER), assigned)
+    is_first = is_valid & (robots_of(wished, pool)[wished] == jnp.arange(len(wished)))
+    kept = jnp.where(orders.visited[assigned] > 0, assigned, NO_ORDER)
+    return jnp.where(is_first, wished, kept)

@@ -10,7 +10,7 @@ from jaxsim import grid
 
 NOBODY = NO_ORDER = -1
 
-_PRECISION = 24  # the bits of a float32
+_PRECISION = 30  # bits
 _LEAST_CUSTOMERS = 256
 
 
@@ -50,6 +50,26 @@ def empty_pool(size: int, source: Source) -> Orders:
     return Orders(jnp.zeros((size, stops, 2), jnp.int32), zeros, zeros, zeros, zeros)
 
 
+def floor_among(walls: Array, positions: Array, present: Array, stations: Array) -> Array:
+    """bool [H, W]: robot 0's region, unless the first robot outside it has a better one.
+
+    One with `stations` [H, W] is better than one without, and otherwise the larger one is.
+    """
+    size = walls.shape[0], walls.shape[1]
+
+    def region_of(robot: Array, walls: Array, positions: Array) -> Array:
+        seed = grid.occupancy(positions[robot][None], jnp.ones(1, bool), size)
+        return grid.reachable(walls, seed)
+
+    def better(floor: Array, stations: Array, *other: Array) -> Array:
+        pair = jnp.stack([floor, region_of(*other)])
+        return pair[(pair.sum((1, 2)) + floor.size * (pair & stations).any((1, 2))).argmax()]
+
+    floor = region_of(jnp.int32(0), walls, positions)
+    outside = present & ~grid.lookup(floor, positions)
+    return grid.only_if(outside.any(), better, floor, stations, outside.argmax(), walls, positions)
+
+
 def tallies_of(floor: Array, pickups: Array | None, dropoffs: Array | None) -> Array:
     """For a `Source`, from planes [H, W]. A kind of cell that `floor` lacks may lie anywhere."""
     kinds = (floor if cells is None else floor & cells for cells in (pickups, dropoffs))
@@ -61,7 +81,7 @@ def count_arrivals(key: Array, rate: Array, pool: int) -> Array:
     """int32 []: nearly a Poisson draw, in integers. Many customers each order with one chance."""
     customers = max(1 << (4 * pool - 1).bit_length(), _LEAST_CUSTOMERS)
     # Scaling by a power of two is exact, so every device gets the same threshold.
-    threshold = (rate * (2**_PRECISION / customers)).astype(jnp.int32)
+    threshold = jnp.ceil(rate * (2**_PRECISION / customers)).astype(jnp.int32)
     draws = grid.random_integers(key, 2 * pool + jnp.arange(customers), 2**_PRECISION)
     return jnp.sum(draws < threshold, dtype=jnp.int32)
 

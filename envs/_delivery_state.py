@@ -43,7 +43,7 @@ class DeliveryState(State):
         idle_since: int32 [N]: the time at which each robot last had an order, or 0.
         headings: As in Fleet-v0, int32 [N], or None without `turning`.
         on_floor: bool [N]: the robots that can reach the orders' cells.
-        has_news: Whether an order has entered the pool or was finished in the last step.
+        has_news: Whether the pool or the walls have changed since `assign_orders` was called.
         events: int32 [N]: what happened to each robot in the last step, as in the scene.
         totals: What the metrics are made from.
         tallies: What orders are drawn from, or None if they are listed.
@@ -93,7 +93,7 @@ def visit_stops(state: DeliveryState) -> DeliveryState:
         ),
         assigned=jnp.where(finished, NO_ORDER, places),
         idle_since=jnp.where(state.busy, state.time, state.idle_since),
-        has_news=finished.any(),
+        has_news=state.has_news | finished.any(),
         events=jnp.select([finished, arrived], [Event.DELIVERED, event], Event.NOTHING),
         totals=totals._replace(
             finished=totals.finished + state.total(finished),

@@ -67,7 +67,7 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
 
     Attributes:
         turning: Whether the actions are Fleet-v0's, or else Pathfinding-v0's.
-        pool: The most orders P that are open at once. By default, one and a half for each robot.
+        pool: The most orders P that are open at once. By default, 1.5 x `num_agents`.
         assign: The rule of `assign_orders`: "nearest" or "first".
     """
 
@@ -152,9 +152,12 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         params = dataclasses.replace(params, orders=jax.tree.map(jnp.asarray, listed))
         if params.walls is None:
             return params
-        zones = Zones.create(params.walls, jnp.asarray(floors[0]))
-        zones.require_room(self.num_agents, distinct_goals=False)
-        return dataclasses.replace(params, _zones=zones)
+        if (room := floors[0].sum()) < self.num_agents:
+            cause = f"the region of the orders has only {room:,} cells"
+            raise ValueError(f"num_agents is {self.num_agents:,}, but {cause}")
+        return dataclasses.replace(
+            params, _zones=Zones.create(params.walls, jnp.asarray(floors[0]))
+        )
 
     def _maps(self, params: DeliveryParams) -> list[np.ndarray]:
         """Those that are known before any episode."""
@@ -174,11 +177,14 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
     def start(
         self, key: Array, scenario: Scenario, state: State, params: DeliveryParams
     ) -> DeliveryState:
-        # Orders lie in one region: that of the first listed one, or else that of the first robot.
-        seed = state.positions[:1] if params.orders is None else params.orders[0, :1]
-        floor = grid.reachable(state.walls, grid.occupancy(seed, jnp.ones(1, bool), self.size))
-        stations = params.pickup_cells, params.dropoff_cells
-        tallies = pools.tallies_of(floor, *stations) if params.orders is None else None
+        stations, tallies = (params.pickup_cells, params.dropoff_cells), None
+        if params.orders is None:
+            marked = next((cells for cells in stations if cells is not None), ~state.walls)
+            floor = pools.floor_among(state.walls, state.positions, state.present, marked)
+            tallies = pools.tallies_of(floor, *stations)
+        else:
+            seed = grid.occupancy(params.orders[0, :1], jnp.ones(1, bool), self.size)
+            floor = grid.reachable(state.walls, seed)
         nothing, zero = jnp.full(self.num_agents, NO_ORDER, jnp.int32), jnp.int32(0)
         facing_right = jnp.full(self.num_agents, _RIGHT, jnp.int32)
         first = DeliveryState(
@@ -232,14 +238,17 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         return state.replace(
             assigned=assigned,
             goals=goals,
+            has_news=jnp.bool_(False),
             events=jnp.where(is_news, Event.ASSIGNED, state.events),
             directions=state.directions and state.directions.retarget(goals),
         )
 
     def with_walls(self, state: DeliveryState, walls: Array) -> DeliveryState:
-        state = super().with_walls(state, walls)
-        directions = state.directions and state.directions.retarget(state.goals, state.walls)
-        return state.replace(directions=directions)
+        new = super().with_walls(state, walls)
+        return new.replace(
+            directions=new.directions and new.directions.retarget(new.goals, new.walls),
+            has_news=new.has_news | (new.walls != state.walls).any(),
+        )
 
     def reward(
         self, before: DeliveryState, actions: Array, after: DeliveryState, params: DeliveryParams

@@ -60,7 +60,7 @@ def _report_result(path: Path, problem: Path, as_json: bool) -> bool:
         print_warning(claim)
     finished = "an unknown number of" if tasks is None else f"{tasks:,}"
     if as_json:
-        invalid = len({each.time for each in result.faults} - {0})
+        invalid = sum(each.time > 0 and each.kind != "schedule" for each in result.faults)
         report = {"agents": robots, "steps": steps, "tasks": tasks, "invalid_steps": invalid}
         print_json(report | {"fault": fault and dataclasses.asdict(fault)})
     elif fault is None:

@@ -1,5 +1,7 @@
 """What the commands do, as functions. They import late, to keep `import jaxsim` quick."""
 
+import functools
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -34,7 +36,7 @@ def load_env(config: FilePath, **options: Any) -> tuple[Env[Any, Any], Any]:
         if options.get("max_steps") is None:
             raise ValueError("a League problem does not state its length, so give max_steps")
         posed = env_options(read_problem(config), as_count("max_steps", options["max_steps"], 1))
-        return make_env(Config(), **posed | options)[1:]
+        return make_env(Config(), **posed | {k: v for k, v in options.items() if v is not None})[1:]
     _, env, params = make_env(load_config(config), **options)
     return env, params
 
@@ -84,7 +86,8 @@ def evaluate(
     settings = {"episodes": episodes, "seed": seed, "shield": shield}
     table, picture = (None if path is None else Path(path) for path in (out, plot))
     given = suite, policies, table, picture, settings, options
-    return as_table(run_evaluation(lambda _: Runner(progress), *given))
+    runner = Runner(progress, functools.partial(warnings.warn, stacklevel=5))
+    return as_table(run_evaluation(lambda _: runner, *given))
 
 
 def sweep(

@@ -72,7 +72,8 @@ def play_league(
 def env_options(problem: LeagueProblem, steps: int) -> dict[str, Any]:
     """The keys of an `[env]` table that pose `problem`."""
     shared = {"scenarios": problem.scenario(steps), "max_steps": steps}
-    pooled = {} if problem.pool is None else {"orders": problem.tasks, "pool": problem.pool}
+    rules = {"turning": True, "arrival_rate": None, "delay_probability": 0.0}  # of a subclass too
+    pooled = {} if problem.pool is None else {"orders": problem.tasks, "pool": problem.pool} | rules
     return {"id": task_of(problem)} | shared | pooled
 
 

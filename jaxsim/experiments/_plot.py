@@ -29,7 +29,8 @@ def draw(rows: list[Row], metrics: list[str] | None, path: Path) -> None:
             ]
             if found:
                 counts, means, lows, highs = zip(*found, strict=True)
-                (keys[label],) = axes.plot(counts, means, marker="o", color=f"C{number}")
+                marker = "os^Dv"[number // 10 % 5]  # there are ten colours
+                (keys[label],) = axes.plot(counts, means, marker=marker, color=f"C{number}")
                 if None not in lows:
                     axes.vlines(counts, lows, highs, color=f"C{number}")
         axes.set_title(name, parse_math=False)

@@ -86,7 +86,9 @@ class Run:
         if (self.worlds or 1) != 1:
             raise ValueError(f"--league plays one world of {task_of(problem)}")
         own = self.file.env_options()
-        own |= {"id": options["id"]} if options["id"] not in (None, task_of(problem)) else {}
+        own |= {"id": options["id"]} if options["id"] else {}
+        if own.get("id") == task_of(problem):
+            del own["id"]
         try:
             require_own_options(problem, own)
         except OptionError as error:

@@ -18,7 +18,7 @@ from jaxsim.policies._episodes import OnProgress
 
 Row = dict[str, Any]
 
-_warn_the_user = functools.partial(warnings.warn, stacklevel=4)  # at the call of `evaluate`
+_warn_the_user = functools.partial(warnings.warn, stacklevel=4)  # at the public function's call
 
 
 class Trial(NamedTuple):

@@ -162,6 +162,16 @@ def test_the_rows_before_a_failure_are_saved():
     assert (row["policy"], row["success"]) == ("good", "1.0")
 
 
+def test_an_evaluation_is_plotted_by_its_agents():
+    config = write(HALL + "[eval.cases.hall]\nnum_active = [1, 2]\n")
+    rows = jaxsim.evaluate(config, {"$right": always(RIGHT)}, episodes=2, plot="plot.png")
+    assert [row["agents"] for row in rows] == [1, 2]
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+    for path, message in (("plot.pdf", "must name a .png"), ("gone/plot.png", "cannot be written")):
+        with pytest.raises(ValueError, match=message):
+            jaxsim.evaluate(config, "always", plot=path)
+
+
 def test_a_sweep_refuses_stations():
     with pytest.raises(ValueError, match="line 6: a sweep plays .scen files"):
         jaxsim.sweep(write(f'goal_cells = "E"\n{SWEEP}'))

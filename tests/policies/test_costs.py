@@ -60,6 +60,22 @@ def test_a_narrow_table_gives_the_same_differences(monkeypatch):
     assert steps() == (np.uint16, [9000] * 29 + [FAR, 0])
 
 
+def test_a_large_table_copies_the_fields_that_it_has(monkeypatch):
+    monkeypatch.setattr(cheapest, "_MOST_WIDE_BYTES", 0)
+    monkeypatch.setattr(cheapest, "_AGENTS_PER_COPY", 3)
+    tolls = tolls_of(np.ones((2, 3, 5), int), drawing("...", ".#."))
+    old = jnp.array([[0, 0], [0, 1], [0, 2], [1, 0], [1, 0]])
+    new = jnp.array([[0, 1], [0, 0], [0, 0], [1, 2], [1, 0]])
+
+    @jax.jit
+    def tables(new_tolls):
+        fields = cheapest.Fields.create(tolls, old, True, True).retarget(new_tolls, new)
+        return fields.table, cheapest.Fields.create(new_tolls, new, True, True).table
+
+    for new_tolls in (tolls, tolls.at[0].add(1)):
+        np.testing.assert_array_equal(*tables(new_tolls))
+
+
 def test_lanes_alternate_between_aisles_whatever_the_period_of_the_shelves():
     walls = drawing(*["." * 13, *[".###" * 3 + "."] * 3] * 2, "." * 13)
     costs = np.asarray(jax.jit(lanes)(walls))

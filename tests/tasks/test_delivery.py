@@ -82,6 +82,21 @@ def test_nearest_goes_round_walls_and_leaves_out_a_robot_that_is_shut_in():
     assert env.reset(key(), params)[0].assigned.tolist() == [-1, -1, 0]
 
 
+def test_drawn_orders_leave_out_a_first_robot_that_is_shut_in():
+    state, _ = play(*hall([(0, 0), (0, 3)], None, [".#...."]))[0]
+    assert (state.assigned[0], state.orders.cells[..., 1].min() >= 2) == (-1, True)
+
+
+def test_an_order_behind_a_new_wall_waits_until_it_opens():
+    env, params = hall([(0, 0), (0, 3)], [[(0, 4)]], pool=1)
+    state, assigned = env.reset(key(), params)[0], []
+    for column in (4, 1):
+        state = env.with_walls(state, jnp.arange(5)[None] == column)
+        state, _ = env.step(key(), state, [WAIT, WAIT], params)
+        assigned.append(state.assigned.tolist())
+    assert assigned == [[-1, -1], [-1, 0]]
+
+
 def test_a_hook_cannot_break_the_rules():
     class Grabbing(Delivery):
         def assign_orders(self, state, params):
@@ -117,8 +132,8 @@ def test_other_options_pass_the_check(options):
     check_env(*jaxsim.make("Delivery-v0", **small | options), num_steps=12)
 
 
-def test_planners_move_idle_robots_out_of_the_way():
-    world = Scenario.create(walls=["......", "#..#.#"], starts=[(0, 0), (0, 2), (0, 3)])
+def test_planners_get_an_idle_robot_out_of_a_dead_end():
+    world = Scenario.create(walls=["......", "#..#.#"], starts=[(0, 0), (0, 5)])
     orders = [[(0, 0), (0, 5)], [(0, 5), (0, 0)]]
     task = jaxsim.make("Delivery-v0", scenarios=world, orders=orders, pool=1, max_steps=60)
     policies = {"pibt": Pibt(), "lookahead": Lookahead(window=8), "shield": Shielded(Random())}
@@ -149,6 +164,7 @@ def test_it_is_adapted_and_recorded(tmp_path):
         ({"orders": [[(0, 0)]], "pickup_cells": np.ones((2, 4), bool)}, "either orders or"),
         ({"pickup_cells": np.ones((2, 4), bool)}, "cannot be reached"),
         ({"arrival_rate": -1}, "arrival_rate must be from 0"),
+        ({"num_agents": 4}, "the region of the orders has only 3 cells"),
         ({"pool": 0}, "pool must be from 1"),
         ({"pool": 10**9}, "pool must be from 1 to 65,536"),
         ({"assign": "nearset"}, "Did you mean 'nearest'"),
@@ -157,4 +173,4 @@ def test_it_is_adapted_and_recorded(tmp_path):
 def test_bad_options(options, message):
     walls = np.array([[0, 0, 1, 0], [0, 1, 1, 0]], bool)
     with pytest.raises(ValueError, match=message):
-        jaxsim.make("Delivery-v0", walls=walls, num_agents=1, **options)
+        jaxsim.make("Delivery-v0", **{"walls": walls, "num_agents": 1} | options)

@@ -13,6 +13,7 @@ from flax import struct
 from jax import Array, lax
 
 from jaxsim._base.memory import require_memory
+from jaxsim._kernels.fences import stage
 from jaxsim._kernels.groups import map_in_groups
 from jaxsim._kernels.loops import Pace, settle
 from jaxsim._kernels.restart import restart_where
@@ -23,6 +24,7 @@ from jaxsim.search._costs.tolls import FAR
 
 _SAMPLED_GOALS = 128
 _MOST_WIDE_BYTES = 2**30
+_AGENTS_PER_COPY = 100  # a step copies a field for one in so many, and searches for the rest
 WORKING_BYTES = 64  # for each cell, while one goal is searched
 
 
@@ -130,10 +132,25 @@ class Fields(struct.PyTreeNode):
 
     def retarget(self, tolls: Array, goals: Array) -> "Fields":
         """Only what has changed costs a search."""
-        changed = ~same_cell(goals, self.goals) | (tolls != self.tolls).any()
-        dtype, inputs = self.table.dtype, ((tolls[None], self.endings[None]), goals)
-        table = restart_where(changed, lambda given: _entries(dtype, *given), inputs, self.table)
+        moved, is_stale = ~same_cell(goals, self.goals), (tolls != self.tolls).any()
+        table, inputs = self.table, ((tolls[None], self.endings[None]), goals)
+        if 4 * table.size > _MOST_WIDE_BYTES:
+            table, moved = self._with_copies(goals, moved)
+        search = functools.partial(_entries, table.dtype)
+        table = restart_where(moved | is_stale, lambda given: search(*given), inputs, table)
         return Fields(tolls, self.endings, goals, table)
+
+    def _with_copies(self, goals: Array, moved: Array) -> tuple[Array, Array]:
+        """The table, and who still lacks a field. A large fleet's robots share their stations."""
+        count, (rows, cols) = len(goals), self.goals.T
+        owners = jnp.full(self.table.shape[2:], -1).at[rows, cols].max(jnp.arange(count))
+        donors = owners[goals[:, 0], goals[:, 1]]
+        can_copy = moved & (donors >= 0) & same_cell(goals, self.goals[donors])
+        (takers,) = jnp.nonzero(can_copy, size=-(-count // _AGENTS_PER_COPY), fill_value=count)
+        copies = stage(self.table[donors[takers]])
+        return self.table.at[takers].set(copies, mode="drop"), moved.at[takers].set(
+            False, mode="drop"
+        )
 
     def goal_of(self, agents: Array) -> Array:
         """Poses."""

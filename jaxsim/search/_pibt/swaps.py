@@ -62,8 +62,10 @@ def _find_retreats(roads: Roads, crowd: Crowd, around: Surroundings, best: Array
     their_depth = jnp.abs(take(goal_along, around.others) - along)
     stops_inside = around.adjacent & (take(goal_corridor, around.others) == corridor)
     blocker = pick(around.others, way)
-    wants_out = has_bit(take(around.wishes, blocker), opposite(way))
-    in_the_way = wants_out | pick(stops_inside & (their_depth < depth), way)
+    their_wishes = take(around.wishes, blocker)
+    # An idle agent's goal is wherever it stands, which may be on this one's.
+    stops_before = their_depth < depth + (their_wishes == 0)
+    in_the_way = has_bit(their_wishes, opposite(way)) | pick(stops_inside & stops_before, way)
     pulls = entering & in_the_way & (take(crowd.priorities, blocker) < crowd.priorities)
 
     followers = stops_inside & (their_depth > depth) & has_bit(around.their_wishes, way)
