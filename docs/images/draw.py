@@ -40,6 +40,12 @@ def fleet() -> None:
     episode.export(HERE / "fleet.png", cell_size=24)
 
 
+def delivery() -> None:
+    options = {"layout": "warehouse", "size": (11, 20), "num_agents": 12, "arrival_rate": 0.6}
+    episode = play("Delivery-v0", "pibt", max_steps=30, **options)
+    episode.export(HERE / "delivery.png", step=-1, cell_size=24)
+
+
 def heat_map() -> None:
     options = {"layout": "rooms", "size": 33, "num_agents": 24, "on_goal": "next"}
     episode = play("Pathfinding-v0", "greedy", max_steps=100, **options)
@@ -65,5 +71,5 @@ def robot_warehouse() -> None:
 
 
 if __name__ == "__main__":
-    for draw in (pathfinding, fleet, heat_map, landmarks, robot_warehouse):
+    for draw in (pathfinding, fleet, delivery, heat_map, landmarks, robot_warehouse):
         draw()
