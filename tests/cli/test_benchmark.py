@@ -63,7 +63,8 @@ def test_a_plan_is_followed_to_the_limit_and_no_plan_is_waited_out(command, tmp_
     def solve(scenario, time_limit, seed, max_iterations):
         assert time_limit == 0.25
         width = 1 if scenario.walls.any() else scenario.walls.shape[1]
-        return jaxsim.Plan(np.array([[(0, col)] for col in range(width)]), *[None] * 8)
+        cells = np.array([[(0, col)] for col in range(width)])
+        return jaxsim.Plan(cells, *[None] * 5, reason="", seconds=0.0, compile_seconds=0.0)
 
     monkeypatch.setattr(_solver, "solve", solve)
     flags = "--policy", "solve", "--agents", 1, "--time-limit", 0.25, "--shield", "--json"

@@ -90,8 +90,7 @@ def test_a_checkpoint_brings_its_observation_unless_the_config_names_another(com
     hall = "--map", "hall.map", "--scen", "4.scen", "--agents", 1, "--episodes", 1
     status, _, err = command("eval", write(env | {"view_radius": 0}), *hall, "--policy", trained)
     assert status == 2
-    assert "view_radius = 1, whose observations have shape (3, 3, 3)" in err
-    assert "this task's have shape (3, 1, 1)" in err
+    assert "made with view_radius = 0, not view_radius = 1" in err
 
 
 def test_movingai_files(command):

@@ -95,7 +95,7 @@ def test_city_tiles_give_instances_whose_smaller_teams_come_first(tmp_path):
     assert find_suites(tmp_path, []) == {"movingai": path}
     large, small = (Instances("movingai", path, "lifelong", n, None) for n in (256, 64))
     assert large.stack.walls.shape == (2, 64, 64)
-    assert not large.has_other_maps
+    assert large.has_other_maps
     for whole, part in zip(large.instances, small.instances, strict=True):
         assert (part.starts, part.goals) == (whole.starts[:64], whole.goals[:64])
         assert len({*whole.starts, *(goals[0] for goals in whole.goals)}) == 512

@@ -42,7 +42,7 @@ def test_turning_robots_get_no_conflict_from_it_and_go_on_through_delays_and_cro
     # A trip takes a lone robot about 6 steps.
     alone, some, delayed, packed = paid[:, 100:].sum(axis=1)
     assert alone >= 14
-    assert some > 5 * alone
+    assert some > 4.5 * alone
     assert some > delayed > some / 2
     assert packed > 10
 

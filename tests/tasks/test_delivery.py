@@ -14,7 +14,7 @@ from tests.helpers import LEFT, RIGHT, WAIT, draws, key, pick, play
 
 from .delivery_reference import Depot
 
-YARD = [".......", ".#####.", "...#...", ".#...#."]
+YARD = [".......", ".##.##.", "...#...", ".#....."]
 FREE = [(r, c) for r, row in enumerate(YARD) for c, letter in enumerate(row) if letter == "."]
 
 
@@ -47,8 +47,8 @@ def test_it_agrees_with_its_twin(rule, robots, pool, rate, turning):
     for index in range(2):
         states, rewards = pick(kept, (slice(None), index))
         arrivals = np.diff(states.totals.entered + states.totals.lost, prepend=0).tolist()
-        at_once = (states.orders.lengths[0] > 0) & (states.orders.times[0] == 0)
-        arrivals[0] -= (first := int(at_once.sum()))
+        in_step_1 = int(((states.orders.lengths[0] > 0) & (states.orders.times[0] == 1)).sum())
+        first, arrivals[0] = arrivals[0] - in_step_1, in_step_1
         depot = Depot(YARD, listed, pool, robots, rule)
         depot.dispatch(cells(world.starts), rate and first)
         for step in range(steps):
