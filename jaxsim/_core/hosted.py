@@ -13,7 +13,7 @@ from jax import Array
 
 from jaxsim._base.values import as_array
 from jaxsim._core.arguments import as_actions
-from jaxsim._kernels.callbacks import in_callback
+from jaxsim._kernels.callbacks import call_host, in_callback
 from jaxsim.state import TimeStep
 
 T = TypeVar("T")
@@ -35,18 +35,17 @@ def call_for_all_worlds(function: Callable[[Array, Any], T], like: T, key: Array
     `words` are the bits of `key`. This sees one world, whose results have the shapes of `like`.
     """
 
-    def call(words: Any, given: Any) -> Any:
-        axes = words.shape[:-1]  # one for each `vmap`
+    def call(arguments: Any) -> Any:
+        axes = arguments[0].shape[:-1]  # one for each `vmap`
 
         def flat(leaf: Any) -> Any:
-            return np.array(leaf).reshape(math.prod(axes), *leaf.shape[len(axes) :])
+            return leaf.reshape(math.prod(axes), *leaf.shape[len(axes) :])
 
         with in_callback():
-            results = function(*jax.tree.map(flat, (words, given)))
+            results = function(*jax.tree.map(flat, arguments))
         return jax.tree.map(lambda leaf: leaf.reshape(*axes, *leaf.shape[1:]), results)
 
-    words = jax.random.key_data(key)
-    results: T = jax.pure_callback(call, like, words, given, vmap_method="broadcast_all")
+    results: T = call_host(call, like, (jax.random.key_data(key), given))
     return results
 
 

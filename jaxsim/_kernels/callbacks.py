@@ -1,10 +1,34 @@
-"""What JAX makes of an exception in a callback to the host."""
+"""Calls from compiled code to the host, and what JAX makes of an exception in one."""
 
 import contextlib
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
 
 from jaxsim._base.faults import place_and_cause
+
+
+def call_host(function: Callable[[Any], Any], like: Any, given: Any) -> Any:
+    """`function(given)` on NumPy copies, with results shaped `like`. `vmap` adds an axis to all."""
+    like = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), like)
+
+    def on_copies(given: Any) -> Any:
+        return function(jax.tree.map(lambda leaf: np.asarray(leaf).copy(), given))
+
+    def into_buffers(context: Any, buffers: Any, given: Any) -> None:
+        jax.tree.map(lambda out, new: np.copyto(np.asarray(out), new), buffers, on_copies(given))
+
+    def anywhere(given: Any) -> Any:
+        return jax.pure_callback(on_copies, like, given, vmap_method="broadcast_all")
+
+    # `pure_callback` makes a JAX array of each argument, which can take longer than a step.
+    in_place = buffer_callback(into_buffers, like, vmap_method="broadcast_all")
+    return jax.lax.platform_dependent(given, cpu=in_place, default=anywhere)
 
 
 @contextlib.contextmanager
@@ -32,7 +56,7 @@ def in_callback() -> Iterator[None]:
 
 def callback_failure(error: Exception) -> str | None:
     """Where and why a callback failed, if that caused `error`."""
-    if "error calling callback" not in str(error):
+    if not re.search("calling (buffer )?callback", str(error)):
         return None
     _, is_told, told = str(error).rpartition(f"{CallbackFailure.__name__}: ")
     place, _, cause = str(error).rpartition("  File ")[2].partition("\n")

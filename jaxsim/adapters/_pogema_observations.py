@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 OBSERVATION_TYPES = "default", "POMAPF", "MAPF"
 
@@ -21,12 +20,13 @@ class Situation(NamedTuple):
 
 def observations(world: Situation, kind: str, radius: int) -> list[Any]:
     """One for each agent. POGEMA's coordinates are those of a map with a margin of `radius`."""
-    obstacles = np.pad(np.pad(world.walls, 1, constant_values=True), radius - 1).astype(float)
+    obstacles = _framed(_framed(world.walls, 1, 1.0), radius - 1, 0.0)
     here, goals = world.positions + radius, world.goals + radius
-    side, corners = 2 * radius + 1, tuple(world.positions.T)
+    span, width = np.arange(2 * radius + 1), obstacles.shape[1]
+    cells = (world.positions @ (width, 1))[:, None, None] + (span[:, None] * width + span)
     walls, agents = (
-        sliding_window_view(plane, (side, side))[corners].astype(np.float32)
-        for plane in (obstacles, np.pad(_agents(world), radius))
+        plane.astype(np.float32).take(cells)
+        for plane in (obstacles, _framed(_agents(world), radius, 0.0))
     )
     if kind == "default":
         targets = np.zeros_like(walls)
@@ -44,6 +44,14 @@ def observations(world: Situation, kind: str, radius: int) -> list[Any]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def _framed(plane: Any, margin: int, value: float) -> Any:
+    """float64. `np.pad` would take longer than all the rest."""
+    height, width = plane.shape
+    framed = np.full((height + 2 * margin, width + 2 * margin), value)
+    framed[margin : margin + height, margin : margin + width] = plane
+    return framed
+
+
 def _agents(world: Situation) -> Any:
     """bool [H, W]. POGEMA moves agents in turn, so one's old cell is cleared under its follower."""
     shown, numbers = world.present, np.arange(len(world.present))
@@ -58,4 +66,4 @@ def _agents(world: Situation) -> Any:
 
 
 def _pairs(cells: Any) -> Any:
-    return [(row, col) for row, col in cells.tolist()]
+    return list(zip(*cells.T.tolist(), strict=True))
