@@ -83,6 +83,7 @@ def solve(
     seed: int = 0,
     *,
     max_iterations: int | None = None,
+    round_size: int = 32,
     initial: Any = None,
     on_gain: Callable[[int], None] | None = None,
     on_interrupt: Callable[[Plan], None] | None = None,
@@ -97,6 +98,8 @@ def solve(
         seed: The seed of the search.
         max_iterations: The number of PIBT runs and of rounds of improvement, together. With this
             limit alone, a seed repeats its result.
+        round_size: With `max_iterations` alone, a round makes this many attempts on each of two
+            copies of the plan, or one for each agent if that is more, up to 32,768.
         initial: A legal plan to improve: a `Plan`, or positions [T + 1, N, 2]. For a stack, a
             `Plan` of that stack, or a list with a plan or None for each scenario.
         on_gain: This is called with the sum of costs of the plans so far, whenever that changes.
@@ -120,7 +123,8 @@ def solve(
     seed = int(as_scalar("seed", seed, np.int64, 0))
 
     make_room_to_compile()
-    budget = Budget(math.inf if time_limit is None else time_limit, max_iterations or math.inf)
+    seconds = math.inf if time_limit is None else time_limit
+    budget = Budget(seconds, max_iterations or math.inf, as_count("round_size", round_size, 1))
     stack = jax.device_get(as_stack(scenario))
     if stack.goals is None:
         raise ValueError("solve needs a scenario with goals")

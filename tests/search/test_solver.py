@@ -56,6 +56,13 @@ def test_a_seed_repeats_and_more_runs_cost_less():
     assert check_plan(crowd(0), long).sum_of_costs == long.sum_of_costs
 
 
+def test_a_longer_round_gains_more():
+    short, long = (solve(crowd(0), max_iterations=2, round_size=size) for size in (1, 512))
+    assert long.sum_of_costs < short.sum_of_costs
+    with pytest.raises(ValueError, match="round_size"):
+        solve(crowd(0), max_iterations=2, round_size=0)
+
+
 def test_a_plan_is_the_same_on_any_number_of_cores_and_devices(monkeypatch):
     devices, plans = jax.local_devices(), []
     for count in (4, 3, 1):

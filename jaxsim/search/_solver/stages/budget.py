@@ -10,8 +10,9 @@ _USED_SHARE = 0.98  # of the time limit, since a slice may take longer than it w
 
 
 class Budget:
-    def __init__(self, time_limit: float, max_iterations: float) -> None:
+    def __init__(self, time_limit: float, max_iterations: float, round_size: int) -> None:
         self.time_limit, self.max_iterations = time_limit, max_iterations
+        self.round_size = round_size  # the fewest attempts in a round, if it is not timed
         self.compile_seconds = 0.0
         self.reserved = 0.0  # seconds, for what follows the search
         self.stopped = False

@@ -109,7 +109,7 @@ class Improving:
         """The attempts of each worker, or 0 if no round fits in the time that is left."""
         budget = self._instance.budget
         if not budget.is_timed:
-            count = max(len(self._instance.starts), _FIRST_ATTEMPTS)
+            count = max(len(self._instance.starts), budget.round_size)
         elif (room := budget.seconds_left() - self._set_up_seconds) <= 0:
             return 0
         elif self._seconds_per_attempt is None:
