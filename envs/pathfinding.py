@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
+from flax import struct
 from gymnasium import spaces
 from jax import Array
 from jax.typing import ArrayLike
@@ -13,10 +14,12 @@ from jax.typing import ArrayLike
 from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import GoalSequence, Zones
 
+from . import _pathfinding_ways as ways  # noqa: TID251
 from ._unread import warn_of_unread  # noqa: TID251
 
 _ZONES = ("start_cells", "goal_cells")
-_GUIDED = {"guided": 4, "intents": 12}  # the observations with directions, and their channels
+# The observations with directions, and their channels.
+_GUIDED = {"guided": 4, "intents": 12, "ways": len(ways.HIGHEST)}
 
 
 class PathfindingParams(Params):
@@ -45,7 +48,10 @@ class PathfindingState(State):
             time while the agent is off its goal.
         goals_reached: int32 [N]: how often each agent was paid for a goal.
         next_goals: The source of new goals with `on_goal="next"`, and otherwise None.
-        directions: The ways to the goals with `observation` "guided" or "intents", or else None.
+        directions: The ways to the goals with `observation` "guided", "intents" or "ways", or
+            else None.
+        trail: With "ways", each agent's cells before its last 4 steps, the latest first, as
+            int32 [4, N, 2]. Otherwise None.
     """
 
     goals: Array
@@ -53,6 +59,7 @@ class PathfindingState(State):
     goals_reached: Array
     next_goals: GoalSequence | None
     directions: grid.Directions | None
+    trail: Array | None = struct.field(default=None, kw_only=True)
 
 
 class Pathfinding(Env[PathfindingState, PathfindingParams]):
@@ -67,7 +74,7 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
     params_type = PathfindingParams
     choices = {
         "on_goal": ("stay", "vanish", "next"),
-        "observation": ("window", "guided", "intents", "vector", "none", "pogema"),
+        "observation": ("window", "guided", "intents", "ways", "vector", "none", "pogema"),
     }
     limits = {"delay_probability": (0, 1)}
     _extras: ClassVar[tuple[str, ...]] = ()  # those of a scenario that it reads
@@ -127,6 +134,7 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
             raise ValueError("Pathfinding needs a scenario with goals")
         zeros = jnp.zeros(self.num_agents, jnp.int32)
         guided, lifelong = self.observation in _GUIDED, self.on_goal == "next"
+        trail = jnp.stack([state.positions] * ways.TRAIL_LENGTH)
         return PathfindingState(
             **vars(state),
             goals=scenario.goals,
@@ -134,12 +142,15 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
             goals_reached=zeros,
             next_goals=GoalSequence.create(scenario, params.goal_cells) if lifelong else None,
             directions=grid.Directions.create(scenario.walls, scenario.goals) if guided else None,
+            trail=trail if self.observation == "ways" else None,
         )
 
     def move(
         self, key: Array, state: PathfindingState, actions: Array, params: PathfindingParams
     ) -> PathfindingState:
         resting = _on_goal(state)
+        if state.trail is not None:
+            state = state.replace(trail=jnp.concatenate([state.positions[None], state.trail[:-1]]))
         actions = grid.delayed(key, actions, params.delay_probability)
         state = super().move(key, state, actions, params)
         state, paid = _count_arrivals(state, resting, self.on_goal)
@@ -171,7 +182,16 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
     def windows(self, state: PathfindingState) -> list[Array]:
         goals = grid.goal_windows(state.positions, state.goals, state.present, self.view_radius)
         channels = [*super().windows(state), goals]
-        if state.directions is not None:
+        if state.directions is not None and state.trail is not None:
+            cells, present, radius = state.positions, state.present, self.view_radius
+            resting = grid.occupancy(cells, _on_goal(state) & present, self.size)
+            more = [
+                grid.plane_windows(resting, cells, present, radius),
+                *ways.route_windows(state.directions, cells, channels[0], self.size),
+                ways.trail_window(state.trail, cells, radius),
+            ]
+            channels += [channel * present[:, None, None] for channel in more]
+        elif state.directions is not None:
             closer = state.directions.closer(state.positions)
             channels.append(grid.neighbour_windows(closer, state.present, self.view_radius))
             if self.observation == "intents":
@@ -197,7 +217,19 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
             return spaces.Box(high * np.array([0, 0, -1, -1], np.float32), high)
         if self.observation == "pogema":
             return spaces.Box(-1, 1, super().observation_space.shape, np.float32)
+        if self.observation == "ways":
+            high = np.ones(super().observation_space.shape or (), np.uint8)
+            high.T[..., : len(ways.HIGHEST)] = ways.HIGHEST
+            return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
         return super().observation_space
+
+    def mirrored(self, obs: Any, transposed: bool) -> Any:
+        if obs.shape[1:2] != (_GUIDED.get(self.observation, 3),) or self.observation == "vector":
+            return super().mirrored(obs, transposed)  # a subclass's channels may name directions
+        if self.observation == "intents":
+            moves = np.array([2, 3, 0, 1] if transposed else [1, 0, 2, 3])
+            obs = obs[:, np.r_[:4, 4 + moves, 8 + moves]]
+        return obs.swapaxes(2, 3) if transposed else obs[:, :, ::-1]
 
     def global_observation(self, state: PathfindingState, params: PathfindingParams) -> Array:
         """uint8 [3, H, W]: walls, agents, and the goals of the agents on the grid."""

@@ -80,6 +80,7 @@ nav:
       - pogema.md
       - training.md
       - algorithms.md
+      - messages.md
       - evaluation.md
       - warehouse.md
       - league.md

@@ -68,6 +68,22 @@ class Observations(Setting, Generic[StateT, ParamsT]):
         """
         return ()
 
+    def mirrored(self, obs: Any, transposed: bool) -> Any:
+        """Hook: what the agents would observe in the mirror image of their world.
+
+        Write it if the task's rules are the same in that image, with each move mirrored. Imitation
+        can then learn from all eight images of a sample.
+
+        Args:
+            obs: The observations [N, ...] of one world.
+            transposed: Whether rows and columns change places. Otherwise, up and down do.
+
+        Raises:
+            ValueError: The task knows no such symmetry, which is the default.
+        """
+        name = type(self).__name__
+        raise ValueError(f'{name} cannot mirror its observation "{self.observation}"')
+
     def global_observation(self, state: StateT, params: ParamsT) -> Array:
         """Hook: observe the whole world, for a centralized critic.
 

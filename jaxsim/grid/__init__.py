@@ -6,6 +6,7 @@ from jaxsim.grid._actions import MOVES
 from jaxsim.grid._delays import delayed
 from jaxsim.grid._directions import Directions
 from jaxsim.grid._moves import Outcome, Terrain, occupancy, same_cell
+from jaxsim.grid._neighbours import neighbours
 from jaxsim.grid._planes import lookup, plane_windows, reachable, sum_near
 from jaxsim.grid._turning import Drive, forward_moves, turned
 from jaxsim.grid._windows import (
@@ -31,6 +32,7 @@ __all__ = [
     "goal_windows",
     "lookup",
     "neighbour_windows",
+    "neighbours",
     "occupancy",
     "only_if",
     "plane_windows",

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsim._base.values import OptionError
 from jaxsim.env import Env
 from jaxsim.formats.checkpoint import leaf_name
 from jaxsim.train import networks
@@ -31,6 +32,14 @@ def input_parts(observation: Shapes, num_indices: int) -> networks.Parts:
         return tuple(observation.items())
     inner = [(f"obs.{name}" if name else "obs", shape) for name, shape in observation.items()]
     return ("agent_index", (num_indices,)), *inner
+
+
+def actor_of(settings: Any, num_actions: int, parts: networks.Parts, body: Any) -> networks.Network:
+    if settings.rounds > 1 and not settings.neighbours:
+        cause = "in rounds, agents hear their neighbours' choices, so neighbours must be at least 1"
+        raise OptionError(cause, "rounds")
+    actor = networks.actor(settings.hidden, num_actions, parts, body, settings.memory)
+    return actor.clone(neighbours=settings.neighbours, listens=settings.rounds > 1)
 
 
 def width_of(parts: networks.Parts) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
+from jaxsim import grid
 from jaxsim._base.reading import FileError
 from jaxsim.formats._seeds import seed_folders
 from jaxsim.formats.checkpoint import Checkpoint, Description, open_checkpoint
@@ -22,6 +23,7 @@ from jaxsim.train import networks
 from jaxsim.train._fields import require_same_fields
 from jaxsim.train._inputs import (
     Shapes,
+    actor_of,
     first_moments,
     input_parts,
     shapes_of,
@@ -29,6 +31,8 @@ from jaxsim.train._inputs import (
     width_of,
     with_agent_index,
 )
+from jaxsim.train._rounds import choose_in_rounds
+from jaxsim.train._talk import Talk
 from jaxsim.train.algorithm import Count
 
 BODIES = ("mlp", "conv")
@@ -50,6 +54,7 @@ class _Origin:
     shapes: tuple[tuple[str, tuple[int, ...]], ...]
     num_actions: int
     num_indices: int  # the agents that it tells apart, or 0
+    rounds: int
     habit: Habit
     deterministic: bool
     path: Path = dataclasses.field(compare=False)
@@ -101,15 +106,27 @@ class TrainedPolicy(struct.PyTreeNode):
         self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
     ) -> tuple[Any, Array]:
         """float32 [N, A]. In their order, the actions are draws without replacement."""
-        self._origin.require_fit(shapes_of(ts.obs, leading=1), *ts.action_mask.shape)
-        obs, arrays = ts.obs, self._arrays
-        if self._origin.num_indices:
+        obs, arrays, actor, origin = ts.obs, self._arrays, self._actor, self._origin
+        origin.require_fit(shapes_of(obs, leading=1), *ts.action_mask.shape)
+        if origin.num_indices:
             obs = with_agent_index(obs, ts.active.shape)
-        x = standardized(networks.features(obs, arrays["scale"]), arrays.get("moments"))
-        carry, logits = self._actor.run(arrays["actor"], x, carry, ts.active)
-        noise = 0 if self._origin.deterministic else jax.random.gumbel(key, logits.shape)
-        scores = networks.masked(logits, ts.action_mask) + noise
-        return carry, self._origin.habit(scores, state, ts, params)
+        x: Any = standardized(networks.features(obs, arrays["scale"]), arrays.get("moments"))
+        noise = 0 if origin.deterministic else jax.random.gumbel(key, ts.action_mask.shape)
+
+        def scores_of(logits: Array) -> Array:
+            return origin.habit(networks.masked(logits, ts.action_mask) + noise, state, ts, params)
+
+        if radius := actor.neighbours:
+            if state is None or params is None:
+                cause = "its agents talk to their neighbours, so it needs the state and the params"
+                raise FileError(origin.path, None, cause)
+            x = Talk(x, grid.neighbours(state.positions, state.present, state.walls.shape, radius))
+        if origin.rounds == 1:
+            carry, logits = actor.run(arrays["actor"], x, carry, ts.active)
+            return carry, scores_of(logits)
+        carry, reply = actor._before_hearing(arrays["actor"], x, carry, ts.active)
+        rules = x.neighbours, params._env.briefing(state), radius, origin.rounds
+        return carry, choose_in_rounds(key, state, *rules, lambda heard: scores_of(reply(heard)))[1]
 
     def act(
         self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
@@ -137,6 +154,7 @@ def policy_of(
         shapes=tuple(description.observation.items()),
         num_actions=description.actions,
         num_indices=_num_indices(description),
+        rounds=train.get("rounds", 1),
         habit=habit_for(options),
         deterministic=bool(train.get("deterministic") if deterministic is None else deterministic),
         path=path,
@@ -161,10 +179,10 @@ def read_policy(
         )
     require_same_fields(checkpoint.path, description.config["train"], body)
     parts = input_parts(description.observation, _num_indices(description))
-    actor = networks.actor(shape.hidden, description.actions, parts, body, shape.memory)
+    actor = actor_of(shape, description.actions, parts, body)
 
     def blank(width: int = width_of(parts)) -> dict[str, Any]:
-        weights = {"actor": actor.init(jax.random.key(0), jnp.zeros((1, width)))}
+        weights = {"actor": actor.init(jax.random.key(0), actor._blank_inputs())}
         moments = {"moments": first_moments(width)} if shape.normalize else {}
         return policy_arrays(weights | moments, np.zeros(width, np.float32))
 

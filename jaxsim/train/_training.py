@@ -26,6 +26,7 @@ from jaxsim.train._keys import training_key
 from jaxsim.train._log import MetricsRow
 from jaxsim.train._run import Run
 from jaxsim.train._table import TrainTable
+from jaxsim.train._talk import MESSAGE_SIZE, num_slots
 from jaxsim.train._warm_start import first_weights
 from jaxsim.train.algorithm import Algorithm
 
@@ -118,9 +119,10 @@ def _require_inputs(env: Env[Any, Any], settings: Any) -> None:
 def _require_room(algorithm: Algorithm) -> None:
     env, settings, devices = algorithm.env, algorithm.settings, algorithm.devices
     width = spaces.flatdim(env.observation_space) + settings.agent_index * env.num_agents
-    samples = settings.worlds * settings.rollout_steps * env.num_agents
-    rollout = f"worlds x rollout_steps x agents = {samples:,} samples"
-    require_memory(rollout, samples * (width + 32), devices)
+    reuse, slots = getattr(settings, "reuse", 1), num_slots(settings.neighbours)
+    samples = settings.worlds * settings.rollout_steps * env.num_agents * reuse
+    rollout = f"worlds x rollout_steps x agents{' x reuse' * (reuse > 1)} = {samples:,} samples"
+    require_memory(rollout, samples * (width + 32 + 8 * slots), devices)
     if samples > INT32_MAX // 2:
         raise ValueError(f"{rollout} are more than the {INT32_MAX // 2:,} that an update can take")
     # Two networks of float32, each with a gradient and Adam's two moments.
@@ -128,4 +130,5 @@ def _require_room(algorithm: Algorithm) -> None:
     rows = max(min(settings.minibatch_size, samples), settings.worlds * env.num_agents)
     activations = 4 * rows * max((width, *settings.hidden))
     require_memory(f"hidden = {list(settings.hidden)}", weights + activations, devices)
+    require_memory(f"neighbours = {settings.neighbours}", 4 * rows * slots * MESSAGE_SIZE, devices)
     require_memory(f"memory = {settings.memory}", 16 * 3 * settings.memory**2, devices)

@@ -16,8 +16,11 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from msgspec import Meta
 
+from jaxsim import grid
 from jaxsim.env import Env
 from jaxsim.train import _inputs, networks
+from jaxsim.train._rounds import choose_in_rounds
+from jaxsim.train._talk import Talk, own_part
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -142,18 +145,65 @@ class Algorithm:
         """The policy's network, as the settings describe it."""
         settings, num_actions = self.settings, int(self.env.action_space.n)
         parts = _inputs.input_parts(_inputs.observation_shapes(self.env), self._num_indices)
-        return networks.actor(
-            settings.hidden, num_actions, parts, settings.network, settings.memory
-        )
+        return _inputs.actor_of(settings, num_actions, parts, settings.network)
 
-    def seen(self, obs: Any, active: Array) -> Any:
-        """What a sample keeps of `obs`, whose leading axes are those of `active` [..., N]."""
-        return _inputs.with_agent_index(obs, active.shape) if self.settings.agent_index else obs
+    def seen(self, obs: Any, active: Array, state: Any = None) -> Any:
+        """What a sample keeps of `obs`, whose leading axes are those of `active` [..., N].
 
-    def inputs(self, weights: Any, obs: Any, leading: int) -> Array:
-        """The networks' input [..., F] under `weights`, from a sample's `obs` of `leading` axes."""
-        x = networks.features(obs, self._scale, leading)
-        return _inputs.standardized(x, weights.get("moments"))
+        With `neighbours` it needs one world's `obs` and its `state`, and gives a named tuple. That
+        has the observations as `own`, the `neighbours` [N, K], and with `rounds` what was `heard`.
+        """
+        obs = _inputs.with_agent_index(obs, active.shape) if self.settings.agent_index else obs
+        if not (radius := self.settings.neighbours) or state is None:
+            return obs
+        return Talk(obs, grid.neighbours(state.positions, state.present, self.env.size, radius))
+
+    def inputs(self, weights: Any, obs: Any, leading: int) -> Any:
+        """The networks' input [..., F] under `weights`, from a sample's `obs` of `leading` axes.
+
+        With `neighbours`, it is the sample's named tuple with that input as `own`.
+        """
+        x = networks.features(own_part(obs), self._scale, leading)
+        x = _inputs.standardized(x, weights.get("moments"))
+        return obs._replace(own=x) if isinstance(obs, Talk) else x
+
+    def choose(
+        self, key: Array, weights: Any, memory: Any, obs: Any, state: Any, action_mask: Array
+    ) -> tuple[Any, Any, Array]:
+        """Let the actor draw the actions of one world, in rounds if there are `rounds`.
+
+        Args:
+            key: A random key.
+            weights: Those of each of the `modules`, by name.
+            memory: The actor's, or None.
+            obs: As `seen` gives it.
+            state: The world's state.
+            action_mask: bool [N, A].
+
+        Returns:
+            The next memory, `obs` with what each agent heard, and scores [N, A]. An agent's action
+            is that of its highest score.
+        """
+        x, noise = self.inputs(weights, obs, 1), jax.random.gumbel(key, action_mask.shape)
+
+        def scores_of(logits: Array) -> Array:
+            return networks.masked(logits, action_mask) + noise
+
+        if self.settings.rounds == 1:
+            memory, logits = self.actor.run(weights["actor"], x, memory, state.active)
+            return memory, obs, scores_of(logits)
+        memory, reply = self.actor._before_hearing(weights["actor"], x, memory, state.active)
+        return memory, *self._in_rounds(key, obs, state, lambda heard: scores_of(reply(heard)))
+
+    def announced(self, key: Array, obs: Any, state: Any, actions: Array) -> Any:
+        """One world's `obs`, with what each agent would have heard if they had chosen `actions`.
+
+        `key` draws the order, and `state` is the world's. Without `rounds`, this changes nothing.
+        """
+        if self.settings.rounds == 1:
+            return obs
+        scores = jax.nn.one_hot(actions, self.actor.outputs)
+        return self._in_rounds(key, obs, state, lambda heard: scores)[0]
 
     def total(self, values: Any) -> Any:
         """The sum of `values`, a pytree, over all devices."""
@@ -188,13 +238,14 @@ class Algorithm:
                 summed over the active agents.
             names: The names of those terms.
             remaining: The factor of the learning rate.
-            whole_worlds: Whether a sample is all agents of a world, whose axis N follows M.
+            whole_worlds: Whether a sample is all agents of a world, whose axis N follows M. With
+                `neighbours` it always is.
 
         Returns:
             The next learner, and the mean of each term over the last epoch.
         """
         axis = 1 if self.settings.memory else 0  # of the samples
-        merged = 2 if whole_worlds else 3
+        merged = 2 if whole_worlds or self.settings.neighbours else 3
         pool = jax.tree.map(lambda leaf: lax.collapse(leaf, axis, merged), samples)
         others = tuple(other for other in range(pool.active.ndim) if other != axis)
         useful = pool.active.any(axis=others)
@@ -238,7 +289,7 @@ class Algorithm:
         """The first learner and worlds, from a `key` and the env's `params`."""
         *keys, reset_key = jax.random.split(key, len(self.modules) + 1)
         weights: dict[str, Any] = {
-            name: module.init(key, jnp.zeros((1, _inputs.width_of(module.parts))))
+            name: module.init(key, module._blank_inputs())
             for key, (name, module) in zip(keys, self.modules.items(), strict=True)
         }
         if self.settings.normalize:
@@ -280,6 +331,13 @@ class Algorithm:
         mesh = self.shardings[0].mesh
         return jax.shard_map(local, mesh=mesh, in_specs=inputs, out_specs=outputs, check_vma=False)
 
+    def _in_rounds(
+        self, key: Array, obs: Talk, state: Any, score: Callable[[Array], Array]
+    ) -> tuple[Talk, Array]:
+        rules = self.env.briefing(state), self.settings.neighbours, self.settings.rounds
+        heard, scores = choose_in_rounds(key, state, obs.neighbours, *rules, score)
+        return obs._replace(heard=heard), scores
+
     @property
     def _num_indices(self) -> int:
         return self.env.num_agents if self.settings.agent_index else 0
@@ -292,9 +350,8 @@ class Algorithm:
         return np.pad(scale, (self._num_indices, 0), constant_values=1)
 
     def _next_moments(self, old: dict[str, Array], samples: Any) -> dict[str, Array]:
-        obs, active = jax.tree.map(
-            lambda leaf: lax.collapse(leaf[::_MOMENTS_STRIDE], 0, 3), (samples.obs, samples.active)
-        )
+        shown = own_part(samples.obs), samples.active
+        obs, active = jax.tree.map(lambda leaf: lax.collapse(leaf[::_MOMENTS_STRIDE], 0, 3), shown)
         x, counts = networks.features(obs, self._scale), active.astype(jnp.float32)
         sums, count = self.total(({"mean": counts @ x, "square": counts @ x**2}, counts.sum()))
         rate = (count > 0) / jnp.minimum(old["count"] + 1, _MOMENTS_SPAN)

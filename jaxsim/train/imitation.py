@@ -3,6 +3,7 @@
 To change the algorithm, copy this file, edit it, and give its class to `train` as `algorithm`.
 """
 
+import dataclasses
 import functools
 from typing import Annotated, Any, NamedTuple, cast
 
@@ -17,15 +18,22 @@ from jaxsim import Scenario, TimeStep, grid
 from jaxsim.policies import Shielded
 from jaxsim.train import networks, pathfinding
 from jaxsim.train.algorithm import Algorithm, Count, Learner, Positive, Share
+from jaxsim.train.samples import mirrored, with_kept
 
 _LOSS_TERMS = ("cross_entropy", "accuracy")
 _MOST_UNSOLVED = 128  # worlds in a row
+_PLAYING_ON = 3  # an index that the three keys of an episode do not have
 
 
 class Settings(networks.NetworkSettings, frozen=True):
     expert: Any = None
     learner_share: Share = 0.0
+    learner_steps: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    team_sizes: tuple[Count, Count] | None = None
+    reuse: Annotated[int, Meta(ge=1, le=1000)] = 1
+    mirror: bool = False
     solve_iterations: Count = 5
+    solve_round_size: Count = 32
     for_shield: bool = False
     temperature: Positive = 1.0
     worlds: Count = 64
@@ -39,14 +47,24 @@ class Settings(networks.NetworkSettings, frozen=True):
     def __post_init__(self) -> None:
         if self.expert is None:
             raise ValueError('imitation needs an expert: a policy, or "solve"')
+        if self.learner_share and self.learner_steps:
+            raise ValueError("give learner_share or learner_steps, and not both")
 
 
 class _Plans(NamedTuple):
     """What the solver found for an update's worlds."""
 
-    start: Any  # the states and time steps that it planned from
     positions: Any  # int32 [worlds, T, N, 2], and -1 in a world that was not solved
     actions: Any  # int32 [worlds, T, N]
+
+
+class _Worlds(NamedTuple):
+    """Nothing of the expert's outlives its update, so a checkpoint holds no plans."""
+
+    start: Any = None  # the states and time steps from which the expert takes over
+    memory: Any = None  # the learner's there, with `learner_steps`
+    kept: Any = None  # earlier updates' samples, [worlds, reuse - 1, T, N, ...]
+    plans: _Plans | None = None
 
 
 class _Play(NamedTuple):
@@ -76,10 +94,8 @@ class _Pupil(struct.PyTreeNode):
         return self.algorithm._blank_memory(state.used.shape)
 
     def score(self, key: Array, memory: Any, state: Any, ts: TimeStep, params: Any) -> Any:
-        obs = self.algorithm.seen(ts.obs, ts.active)
-        memory, logits = self.algorithm._logits(self.weights, memory, obs, ts.active)
-        noise = jax.random.gumbel(key, logits.shape)
-        return memory, networks.masked(logits, ts.action_mask) + noise
+        obs = self.algorithm.seen(ts.obs, ts.active, state)
+        return self.algorithm.choose(key, self.weights, memory, obs, state, ts.action_mask)[::2]
 
     def act(self, *args: Any) -> tuple[Any, Array]:
         memory, scores = self.score(*args)
@@ -87,13 +103,34 @@ class _Pupil(struct.PyTreeNode):
 
 
 class Imitation(Algorithm):
-    """No world outlives its update, so a checkpoint holds nothing of the expert's."""
+    """Lowers the cross-entropy to an expert's actions."""
 
     settings_type = Settings
 
-    def reset(self, key: Array, params: Any) -> None:
-        """There are no worlds to keep. This only lets the expert refuse the task at once."""
-        state, _ = self.env.reset(key, params)
+    def reset(self, key: Array, params: Any) -> _Worlds:
+        settings, keys = self.settings, self._keys(key)
+        state, ts = self._new_world(key, params)
+        self._require_fit(key, state, ts, params)
+        worlds = _Worlds()
+        if settings.learner_steps:
+            start = jax.vmap(self._new_world, (0, None))(keys, params)
+            worlds = _Worlds(start, self._blank_memory(start[0].used.shape))
+        if settings.reuse > 1:
+            # They are all inactive, and so cost no time.
+            like = self._sample(key, state, ts, ts.active, jnp.zeros(len(ts.active), jnp.int32))
+            axes = len(keys), settings.reuse - 1, settings.rollout_steps
+            kept = jax.tree.map(lambda leaf: jnp.zeros(axes + leaf.shape, leaf.dtype), like)
+            worlds = worlds._replace(kept=kept)
+        return worlds
+
+    def _require_fit(self, key: Array, state: Any, ts: TimeStep, params: Any) -> None:
+        """Let the expert and the settings refuse the task at once."""
+        fewest, most = self.settings.team_sizes or (1, 1)
+        if not fewest <= most <= self.env.num_agents:
+            limit = f"up to the task's {self.env.num_agents}"
+            raise ValueError(f"team_sizes is the fewest agents and then the most, {limit}")
+        if self.settings.mirror:
+            self.env.mirrored(ts.obs, False)
         if self.settings.for_shield:
             pathfinding.rivals(self.env, state, jnp.zeros(self.env.num_agents, jnp.int32))
         if pathfinding.is_planner(self.settings.expert):
@@ -101,15 +138,19 @@ class Imitation(Algorithm):
         else:
             self.settings.expert.init(key, state, params)
 
-    def prepare(self, key: Array, weights: Any, worlds: None, params: Any) -> _Plans | None:
+    def prepare(self, key: Array, weights: Any, worlds: _Worlds | None, params: Any) -> _Worlds:
+        worlds = worlds or _Worlds()
         if not pathfinding.is_planner(self.settings.expert):
-            return None
+            return worlds
         # On one device, or each would pose all the problems.
         settings, weights = self.settings, jax.device_put(weights, self.devices[0])
         for attempt in range(-(-_MOST_UNSOLVED // settings.worlds)):
             drawn = jax.random.fold_in(key, attempt) if attempt else key
-            start, scenarios = self._problems(drawn, weights, params)
-            plan = pathfinding.plans_of(settings.expert, scenarios, settings.solve_iterations)
+            is_new = attempt or worlds.start is None
+            start = self._starts(drawn, weights, params) if is_new else worlds.start
+            scenarios = self._problems(start[0])
+            effort = settings.solve_iterations, settings.solve_round_size
+            plan = pathfinding.plans_of(settings.expert, scenarios, *effort)
             if plan.solved.any():
                 break
         else:
@@ -119,13 +160,18 @@ class Imitation(Algorithm):
         positions = plan.positions.take(range(steps), axis=1, mode="clip")
         positions[~plan.solved] = -1
         actions = np.pad(plan.actions, ((0, 0), (0, steps), (0, 0)))[:, :steps]
-        return cast("_Plans", jax.device_put(_Plans(start, positions, actions), self.shardings[1]))
+        worlds = worlds._replace(start=start, plans=_Plans(positions, actions))
+        return cast("_Worlds", jax.device_put(worlds, self.shardings[1]))
 
     @functools.partial(jax.jit, static_argnums=0)
-    def _problems(self, key: Array, weights: Any, params: Any) -> tuple[Any, Scenario]:
-        """Where the solver takes over in each world, also as a stack of scenarios."""
+    def _problems(self, states: Any) -> Scenario:
+        return jax.vmap(lambda state: pathfinding.problem_of(self.env, state))(states)
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _starts(self, key: Array, weights: Any, params: Any) -> Any:
+        """The states and time steps of new episodes, at which the solver takes over."""
         settings, (reset_key, lead_key, length_key) = self.settings, jax.random.split(key, 3)
-        reset = jax.vmap(self.env.reset, (0, None))
+        reset = jax.vmap(self._new_world, (0, None))
         start = reset(jax.random.split(reset_key, settings.worlds), params)
         if count := round(settings.learner_share * settings.worlds):
             length = jax.random.randint(length_key, (), 0, settings.rollout_steps) + 1
@@ -134,7 +180,14 @@ class Imitation(Algorithm):
                 jax.random.split(lead_key, count), *jax.tree.map(lambda x: x[:count], start)
             )
             start = jax.tree.map(lambda each, some: each.at[:count].set(some), start, led)
-        return start, jax.vmap(lambda state: pathfinding.problem_of(self.env, state))(start[0])
+        return start
+
+    def _new_world(self, key: Array, params: Any) -> Any:
+        if self.settings.team_sizes:
+            fewest, most = self.settings.team_sizes
+            size = jax.random.randint(jax.random.fold_in(key, most), (), fewest, most + 1)
+            params = dataclasses.replace(params, num_active=size)
+        return self.env.reset(key, params)
 
     def _lead(
         self, weights: Any, params: Any, length: Array, key: Array, state: Any, ts: TimeStep
@@ -142,33 +195,56 @@ class Imitation(Algorithm):
         """One world's state and time step, after the learner has played `length` shielded steps."""
         pupil, (init_key, steps_key) = Shielded(_Pupil(weights, self)), jax.random.split(key)
 
+        first = pupil.init(init_key, state, params), (state, ts)
+        return self._played(steps_key, pupil, first, length, params)[1]
+
+    def _play_on(self, key: Array, weights: Any, memory: Any, start: Any, params: Any) -> Any:
+        """One world's memory and start, `learner_steps` later. A new episode follows its end."""
+        steps_key, reset_key = jax.random.split(key)
+        pupil, length = _Pupil(weights, self), self.settings.learner_steps
+        memory, start = self._played(steps_key, pupil, (memory, start), length, params)
+        new = self._blank_memory(start[0].used.shape), self._new_world(reset_key, params)
+        return jax.tree.map(functools.partial(jnp.where, start[0].done), new, (memory, start))
+
+    def _played(self, key: Array, policy: Any, first: Any, length: Any, params: Any) -> Any:
+        """`first` is the policy's carry, and a state with its time step. So is the result."""
+
         def step(index: Array, play: tuple[Any, Any]) -> tuple[Any, Any]:
-            act_key, step_key = jax.random.split(jax.random.fold_in(steps_key, index))
+            act_key, step_key = jax.random.split(jax.random.fold_in(key, index))
             carry, (state, ts) = play
-            carry, actions = pupil.act(act_key, carry, state, ts, params)
+            carry, actions = policy.act(act_key, carry, state, ts, params)
             return carry, self.env.step(step_key, state, actions, params)
 
-        return lax.fori_loop(0, length, step, (pupil.init(init_key, state, params), (state, ts)))[1]
+        return lax.fori_loop(0, length, step, first)
 
     def play(
-        self, key: Array, weights: Any, worlds: _Plans | None, params: Any
-    ) -> tuple[None, _Sample, dict[str, Any]]:
+        self, key: Array, weights: Any, worlds: _Worlds | None, params: Any
+    ) -> tuple[_Worlds, _Sample, dict[str, Any]]:
         """Samples [T, worlds, N], and the means of the episodes as they stand after them."""
-        keys = jax.random.split(key, self.settings.worlds // len(self.devices))
-        episodes = jax.vmap(self._episode, (0, None, 0, None), (0, 1))
-        last, samples = episodes(keys, weights, worlds, params)
+        keys, (start, memory, kept, plans) = self._keys(key), worlds or _Worlds()
+        episodes = jax.vmap(self._episode, (0, None, 0, 0, None), (0, 1))
+        last, samples = episodes(keys, weights, start, plans, params)
         team_return, everywhere = last.paid.sum(axis=1), jnp.ones(len(keys), bool)
         ended = {
             "return": team_return / jnp.maximum(last.state.used.sum(axis=1), 1),
             "metrics": {"team_return": team_return} | jax.vmap(self.env.metrics)(last.state),
         }
         counts = self.total({"episodes": everywhere.sum(), "agent_steps": samples.active.sum()})
-        return None, samples, counts | jax.tree.map(lambda x: self.mean(x, everywhere), ended)
+        statistics = counts | jax.tree.map(lambda x: self.mean(x, everywhere), ended)
+
+        if kept is not None:
+            samples, kept = with_kept(samples, kept)
+        if not self.settings.learner_steps:
+            return _Worlds(kept=kept), samples, statistics
+        play_on = jax.vmap(self._play_on, (0, None, 0, 0, None))
+        keys = jax.vmap(jax.random.fold_in, (0, None))(keys, _PLAYING_ON)
+        memory, start = play_on(keys, weights, memory, start, params)
+        return _Worlds(start, memory, kept), samples, statistics
 
     def _episode(
-        self, key: Array, weights: Any, plan: _Plans | None, params: Any
+        self, key: Array, weights: Any, start: Any, plan: _Plans | None, params: Any
     ) -> tuple[_Play, _Sample]:
-        """T steps of one world, from its reset or from the start of its plan. Samples [T, N]."""
+        """T steps of one world, from its `start` or else from a reset. Samples [T, N]."""
         expert, share = self.settings.expert, self.settings.learner_share
         pupil, (reset_key, init_key, steps_key) = _Pupil(weights, self), jax.random.split(key, 3)
 
@@ -187,28 +263,38 @@ class Imitation(Algorithm):
                 carry &= grid.same_cell(state.positions, plan.positions[index]).all(where=ts.active)
                 actions = label = plan.actions[index]
             active = ts.active if plan is None else ts.active & carry
-            mask = ts.action_mask
-            if self.settings.for_shield:
-                mask &= pathfinding.rivals(self.env, state, label)
-            sample = _Sample(self.seen(ts.obs, active), active, mask, label)
+            sample = self._sample(label_key, state, ts, active, label)
             state, ts = self.env.step(step_key, state, actions, params)
             return _Play(state, ts, carry, memory, paid + ts.reward), sample
 
-        state, ts = self.env.reset(reset_key, params) if plan is None else plan.start
+        state, ts = start or self._new_world(reset_key, params)
         carry = expert.init(init_key, state, params) if plan is None else jnp.bool_(True)
         memory = pupil.init(init_key, state, params)
         first = _Play(state, ts, carry, memory, jnp.zeros_like(ts.reward))
         return lax.scan(step, first, jnp.arange(self.settings.rollout_steps))
 
+    def _sample(self, key: Array, state: Any, ts: TimeStep, active: Array, label: Array) -> _Sample:
+        mask = ts.action_mask
+        if self.settings.for_shield:
+            mask &= pathfinding.rivals(self.env, state, label)
+        obs = self.announced(key, self.seen(ts.obs, active, state), state, label)
+        return _Sample(obs, active, mask, label)
+
     def learn(
         self, key: Array, learner: Learner, samples: _Sample, remaining: Array
     ) -> tuple[Learner, dict[str, Array]]:
+        if self.settings.mirror:
+            key, mirror_key = jax.random.split(key)
+            obs, active, *choices = samples
+            obs, mask, label = mirrored(mirror_key, self, obs, *choices)
+            samples = _Sample(obs, active, mask, label)
         return self.descend(key, learner, samples, self.loss, _LOSS_TERMS, remaining)
 
     def loss(self, weights: Any, samples: _Sample) -> tuple[Array, Array]:
         """The loss and its terms, summed over the active agents of a minibatch."""
         obs, active, action_mask, label = samples
-        _, logits = self._logits(weights, self._blank_memory(active.shape[1:]), obs, active)
+        x, memory = self.inputs(weights, obs, active.ndim), self._blank_memory(active.shape[1:])
+        _, logits = self.actor.run(weights["actor"], x, memory, active)
         # These fit the expert, so the policy's own logits are theirs over the temperature.
         log_probs = networks.masked(self.settings.temperature * logits, action_mask)
         # The policy never takes a masked action, so such a label teaches it nothing.
@@ -217,10 +303,9 @@ class Imitation(Algorithm):
         agreed = (log_probs.argmax(axis=-1) == label).sum(where=active)
         return cross_entropy, jnp.stack([cross_entropy, agreed])
 
-    def _logits(self, weights: Any, memory: Any, obs: Any, active: Array) -> tuple[Any, Array]:
-        """The next memory and the logits [..., A], for one step or for a sequence."""
-        x = self.inputs(weights, obs, active.ndim)
-        return self.actor.run(weights["actor"], x, memory, active)
+    def _keys(self, key: Array) -> Array:
+        """One for each of this device's worlds."""
+        return jax.random.split(key, self.settings.worlds // len(self.devices))
 
     def _blank_memory(self, shape: tuple[int, ...]) -> Array | None:
         return jnp.zeros((*shape, self.settings.memory)) if self.settings.memory else None

@@ -1,6 +1,7 @@
 """The actor and the critic, and how observations become their inputs."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, cast
 
 import jax
@@ -12,9 +13,13 @@ from jax import Array, lax
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from jaxsim.grid._neighbours import MAX_RADIUS
+from jaxsim.train._talk import Talk, in_each_world, num_slots, own_part, with_messages
+
 Parts = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each part of an input
 
 _CHANNELS, _KERNEL = (16, 32), 3
+_REPLY_WIDTH = 64
 _orthogonal = linen.initializers.orthogonal
 
 
@@ -30,12 +35,16 @@ class NetworkSettings(Struct, frozen=True, kw_only=True):
         memory: The size of a GRU, or 0 for none.
         agent_index: Whether each agent also sees its own number.
         normalize: Whether the inputs are standardized by their running mean and variance.
+        neighbours: The radius within which agents exchange messages, or 0 for none.
+        rounds: The number of rounds within a step in which neighbours choose their actions.
     """
 
     network: Any = "mlp"
     memory: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     agent_index: bool = False
     normalize: bool = False
+    neighbours: Annotated[int, Meta(ge=0, le=MAX_RADIUS)] = 0
+    rounds: Annotated[int, Meta(ge=1, le=1000)] = 1
 
 
 class Perceptron(linen.Module):
@@ -50,18 +59,24 @@ class Perceptron(linen.Module):
 
 
 class Network(Perceptron):
-    """A body, then a GRU if `memory` is not 0, then a linear layer."""
+    """A body, then a GRU if `memory` is not 0, then a linear layer.
+
+    With `neighbours`, its inputs are a `Talk`. If it `listens`, two more layers before the last
+    take in what the neighbours have chosen.
+    """
 
     parts: Parts = ()
     body: Any = "mlp"  # or "conv", or a user's module
     memory: int = 0
+    neighbours: int = 0  # the radius
+    listens: bool = False
 
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: Any) -> Array:
         """[..., F] to [..., outputs], with a blank memory."""
         return self._run(x, None, None)[1]
 
     @linen.nowrap
-    def run(self, weights: Any, x: Array, memory: Any, active: Any) -> tuple[Any, Array]:
+    def run(self, weights: Any, x: Any, memory: Any, active: Any) -> tuple[Any, Array]:
         """Apply the network to one step, or to a sequence.
 
         Args:
@@ -75,28 +90,76 @@ class Network(Perceptron):
         """
         return cast("tuple[Any, Array]", self.apply(weights, x, memory, active, method="_run"))
 
+    @linen.nowrap
+    def _blank_inputs(self) -> Any:
+        """Those of one agent, to draw the first weights with."""
+        x = jnp.zeros((1, sum(math.prod(shape) for _, shape in self.parts)))
+        return Talk(x, jnp.full((1, num_slots(self.neighbours)), -1)) if self.neighbours else x
+
+    @linen.nowrap
+    def _before_hearing(
+        self, weights: Any, x: Talk, memory: Any, active: Array
+    ) -> tuple[Any, Callable[[Array], Array]]:
+        """The next memory, and the outputs as a function of `heard`, which runs the last layers."""
+        memory, mind = self.apply(weights, x, memory, active, False, method="_run")
+        reply = _Reply(self.outputs, self.output_gain)
+        return memory, lambda heard: reply.apply(
+            {"params": weights["params"]["reply"]}, mind, heard
+        )
+
     @linen.compact
-    def _run(self, x: Array, memory: Any, active: Any) -> tuple[Any, Array]:
+    def _run(self, x: Any, memory: Any, active: Any, replies: bool = True) -> tuple[Any, Array]:
+        if self.neighbours and not isinstance(x, Talk):
+            cause = "with neighbours, a network must be told who is near whom"
+            raise ValueError(f"{cause}: the algorithm must give the state to `Algorithm.seen`")
+        talk, x = x, own_part(x)
         leading = x.shape[:-1]
-        x = self._encode(x.reshape(math.prod(leading), x.shape[-1]))
+        near = talk.neighbours.reshape(-1, *talk.neighbours.shape[-2:]) if self.neighbours else None
+        x = self._encode(x.reshape(math.prod(leading), x.shape[-1]), near)
         if self.memory:
             if memory is None:
                 memory, active = jnp.zeros((*leading, self.memory)), jnp.ones(leading, bool)
             memory, x = _Gru(name="gru")(x, memory, active)
-        return memory, _output(x, self.outputs, self.output_gain).reshape(*leading, self.outputs)
+        if not self.listens:
+            return memory, _output(x, self.outputs, self.output_gain).reshape(*leading, -1)
+        x = linen.Dense(_REPLY_WIDTH, kernel_init=_orthogonal(), name="mind")(x)
+        if replies:
+            heard = jnp.full_like(talk.neighbours, -1) if talk.heard is None else talk.heard
+            x = _Reply(self.outputs, self.output_gain, name="reply")(x, heard.reshape(len(x), -1))
+        return memory, x.reshape(*leading, -1)
 
     @linen.nowrap
-    def _encode(self, x: Array) -> Array:
-        """[M, F] to [M, E]"""
-        if self.body == "mlp":
+    def _encode(self, x: Array, neighbours: Array | None) -> Array:
+        """[M, F] to [M, E]. The rows are the agents of whole worlds if there are `neighbours`."""
+        if self.body != "mlp":
+            ends = np.cumsum([math.prod(shape) for _, shape in self.parts])
+            pieces = zip(self.parts, jnp.split(x, ends[:-1], axis=1), strict=True)
+            parts = {name: piece.reshape(len(x), *shape) for (name, shape), piece in pieces}
+            if self.body != "conv":
+                obs = parts.get("", parts)
+                if neighbours is None:
+                    return _flat(self.body(obs))
+                return in_each_world(self.body, obs, neighbours)
+            seen = [_convolved(part) if part.ndim == 4 else part for part in parts.values()]
+            x = jnp.concatenate([_flat(part) for part in seen], axis=1)
+        if neighbours is None:
             return _layers(x, self.hidden)
-        ends = np.cumsum([math.prod(shape) for _, shape in self.parts])
-        pieces = zip(self.parts, jnp.split(x, ends[:-1], axis=1), strict=True)
-        parts = {name: piece.reshape(len(x), *shape) for (name, shape), piece in pieces}
-        if self.body != "conv":
-            return _flat(self.body(parts.get("", parts)))
-        seen = [_convolved(part) if part.ndim == 4 else part for part in parts.values()]
-        return _layers(jnp.concatenate([_flat(part) for part in seen], axis=1), self.hidden)
+        return with_messages(x, neighbours, self.hidden)
+
+
+class _Reply(linen.Module):
+    """The layers that run again in each round."""
+
+    outputs: int
+    output_gain: float
+
+    @linen.compact
+    def __call__(self, mind: Array, heard: Array) -> Array:
+        """[M, E] and int32 [M, K] to [M, outputs]"""
+        choices = _flat(jax.nn.one_hot(heard, self.outputs))
+        ear = linen.Dense(_REPLY_WIDTH, use_bias=False, kernel_init=_orthogonal(), name="ear")
+        x = _layers(linen.relu(mind + ear(choices)), (_REPLY_WIDTH,))
+        return _output(x, self.outputs, self.output_gain)
 
 
 class _Gru(linen.Module):

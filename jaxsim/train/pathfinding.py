@@ -11,7 +11,7 @@ from jaxsim.grid._actions import NUM_ACTIONS, WAIT, goes_in
 from jaxsim.policies._solver import Solver, remaining_problem
 from jaxsim.policies._steering import STANDARD_MOVES
 from jaxsim.scenarios import Scenario
-from jaxsim.search.solver import Plan
+from jaxsim.search.solver import Plan, solve
 
 
 def problem_of(env: Env[Any, Any], state: Any) -> Scenario:
@@ -35,14 +35,16 @@ def is_planner(expert: Any) -> bool:
     return bool(expert == "solve") or isinstance(getattr(expert, "policy", None), Solver)
 
 
-def plans_of(expert: Any, scenarios: Scenario, max_iterations: int) -> Plan:
+def plans_of(expert: Any, scenarios: Scenario, max_iterations: int, round_size: int = 32) -> Plan:
     """Let an `expert` that `is_planner` plan a stack of `scenarios`.
 
-    "solve" gets `max_iterations`, which is a count and not a time, so that its plans repeat. A
-    planner gets its own time limit for each scenario, or else a second.
+    "solve" gets `max_iterations` and `round_size`, which are counts and not times, so that its
+    plans repeat. A planner gets its own time limit for each scenario, or else a second.
     """
-    solver = Solver(None, max_iterations) if expert == "solve" else expert.policy.within(1.0)
-    return solver.plan(scenarios)
+    if expert == "solve":
+        return solve(scenarios, max_iterations=max_iterations, round_size=round_size)
+    planner: Solver = expert.policy.within(1.0)
+    return planner.plan(scenarios)
 
 
 def rivals(env: Env[Any, Any], state: Any, labels: Array) -> Array:
@@ -52,7 +54,7 @@ def rivals(env: Env[Any, Any], state: Any, labels: Array) -> Array:
     serves a plan that the learner cannot see and a shield would not keep, so it has no rivals.
 
     Args:
-        env: An env with Pathfinding's moves, and the observation "guided" or "intents".
+        env: An env with Pathfinding's moves, and the observation "guided", "intents" or "ways".
         state: One world's state.
         labels: The expert's actions, int32 [N].
 
@@ -60,8 +62,9 @@ def rivals(env: Env[Any, Any], state: Any, labels: Array) -> Array:
         bool [N, 5], true for each agent's label and its rivals.
     """
     if getattr(state, "directions", None) is None or env.briefing(state).moves != STANDARD_MOVES:
+        observations = '"guided", "intents" or "ways"'
         raise ValueError(
-            'for_shield needs the moves of Pathfinding, and observation "guided" or "intents"'
+            f"for_shield needs the moves of Pathfinding, and observation {observations}"
         )
     moves, actions = jnp.asarray(MOVES[:NUM_ACTIONS]), jnp.arange(NUM_ACTIONS)
     cells, size = state.positions + 1, (state.walls.shape[0] + 2, state.walls.shape[1] + 2)

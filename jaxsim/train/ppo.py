@@ -113,14 +113,20 @@ class PPO(Algorithm):
         """
 
         def look(worlds: Worlds) -> Any:
-            obs = self.seen(worlds.obs, worlds.active)
+            return jax.vmap(self.seen)(worlds.obs, worlds.active, worlds.state)
+
+        def judge(worlds: Worlds, obs: Any) -> Any:
             recall = jax.vmap(functools.partial(self.recall, weights))
-            return obs, *recall(worlds.memory, obs, worlds.active, worlds.action_mask)
+            return recall(worlds.memory, obs, worlds.active, worlds.action_mask)
 
         def step(worlds: Worlds, key: Array) -> tuple[Worlds, Any]:
             action_key, step_key = jax.random.split(key)
-            obs, memory, log_probs, value = look(worlds)
-            action = jax.random.categorical(action_key, log_probs).astype(jnp.int32)
+            obs, action = look(worlds), None
+            if self.settings.rounds > 1:
+                obs, action = self._in_turn(action_key, weights, worlds, obs)
+            memory, log_probs, value = judge(worlds, obs)
+            if action is None:
+                action = jax.random.categorical(action_key, log_probs).astype(jnp.int32)
             chosen = networks.of_action(log_probs, action)
             sample = Sample(obs, worlds.active, worlds.action_mask, action, chosen, value)
 
@@ -136,11 +142,18 @@ class PPO(Algorithm):
         worlds, steps = lax.scan(step, worlds, jax.random.split(key, self.settings.rollout_steps))
         samples, reward, terminated, truncated, done, episodes = steps
         worlds, reward = self.learned_reward(worlds, reward, samples.active)
-        values = jnp.concatenate([samples.value, look(worlds)[-1][None]])
+        values = jnp.concatenate([samples.value, judge(worlds, look(worlds))[-1][None]])
         advantage = advantages(reward, values, terminated, truncated, self.settings)
         counts = self.total({"episodes": done.sum(), "agent_steps": samples.active.sum()})
         means = jax.tree.map(lambda each: self.mean(each, done), episodes)
         return worlds, samples._replace(advantage=advantage, memory=first_memory), counts | means
+
+    def _in_turn(self, key: Array, weights: Any, worlds: Worlds, obs: Any) -> tuple[Any, Array]:
+        """`obs` with what the agents heard in the rounds, and the actions that they drew."""
+        keys, memory = jax.random.split(key, len(worlds.active)), worlds.memory or {}
+        each = memory.get("actor"), obs, worlds.state, worlds.action_mask
+        _, obs, scores = jax.vmap(self.choose, (0, None, 0, 0, 0, 0))(keys, weights, *each)
+        return obs, scores.argmax(axis=2).astype(jnp.int32)
 
     def learned_reward(self, worlds: Worlds, reward: Array, active: Array) -> tuple[Worlds, Array]:
         """Turn the task's rewards into those that the agents learn from.
@@ -223,16 +236,16 @@ class PPO(Algorithm):
         new["critic"], value = self.values(weights, x, memory.get("critic"), active)
         return {name: new[name] for name in memory}, networks.masked(logits, action_mask), value
 
-    def values(self, weights: Any, x: Array, memory: Any, active: Any) -> tuple[Any, Array]:
+    def values(self, weights: Any, x: Any, memory: Any, active: Any) -> tuple[Any, Array]:
         """The critic's next memory, and its values [..., N] of the inputs `x` [..., N, F].
 
         `weights` are all networks'. The critic's own `memory`, and `active`, go to `Network.run`.
         """
-        shape = x.shape[:-1]
+        own = x.own if self.settings.neighbours else x
         if self.settings.critic == "central":
-            x = lax.collapse(x, x.ndim - 2)
+            x = lax.collapse(own, own.ndim - 2)
         memory, value = self.critic.run(weights["critic"], x, memory, active)
-        return memory, value.reshape(shape)
+        return memory, value.reshape(own.shape[:-1])
 
     @property
     def modules(self) -> dict[str, networks.Network]:
@@ -246,7 +259,8 @@ class PPO(Algorithm):
         if self.settings.critic == "central":
             parts = tuple((name, (count, *shape)) for name, shape in actor.parts)
             return networks.critic(self.settings.hidden, count, parts)
-        return networks.critic(self.settings.hidden, 1, actor.parts, actor.body, actor.memory)
+        local = networks.critic(self.settings.hidden, 1, actor.parts, actor.body, actor.memory)
+        return local.clone(neighbours=actor.neighbours)
 
     @property
     def batch(self) -> Batch[Any, Any]:

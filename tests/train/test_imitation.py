@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
@@ -68,13 +70,15 @@ def test_an_expert_refuses_a_task_before_a_folder_is_made(tmp_path, expert, id, 
 
 def test_the_logits_that_fit_the_labels_are_the_policys_times_the_temperature():
     class Fixed(Imitation):
-        def _logits(self, weights, memory, obs, active):
-            return None, 2 * np.log([[1, 3, 9]] * 3)
+        actor = SimpleNamespace(run=lambda *args: (None, 2 * np.log([[1, 3, 9]] * 3)))
+
+        def inputs(self, weights, obs, leading):
+            return None
 
     imitation = Fixed(tiny.task()[0], Settings(expert="solve", temperature=0.5), ())
     # The second label is masked, and the third agent is inactive.
     samples = None, np.array([1, 1, 0], bool), np.array([[1, 1, 0]] * 3, bool), np.array([1, 2, 1])
-    _, terms = jax.jit(imitation.loss)(None, samples)
+    _, terms = jax.jit(imitation.loss)({"actor": None}, samples)
     np.testing.assert_allclose(terms, [-np.log(3 / 4), 1], rtol=1e-5)
 
 
