@@ -39,7 +39,8 @@ def trail_window(trail: Array, positions: Array, radius: int) -> Array:
         (place[:, None] == jnp.arange(side**2)) * jnp.uint8(TRAIL_LENGTH - age)
         for age, place in enumerate(places)
     )
-    return functools.reduce(jnp.maximum, marks).reshape(-1, side, side)
+    latest: Array = functools.reduce(jnp.maximum, marks)
+    return latest.reshape(-1, side, side)
 
 
 def _leeway(closer: Array, free: Array) -> Array:

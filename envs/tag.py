@@ -12,7 +12,6 @@ from jaxsim import Env, Params, Scenario, Scene, State, grid
 
 from ._unread import warn_of_unread  # noqa: TID251
 
-_TEAMS = ("runner", "chaser")
 _EVENTS = ("tagged", "tagged a runner")
 
 
@@ -46,6 +45,7 @@ class Tag(Env[TagState, TagParams]):
     """Chasers tag the runners beside them, and are paid what the runners lose."""
 
     params_type = TagParams
+    team_names = ("runner", "chaser")
     choices = {"observation": ("window", "none")}
     limits = {"chaser_share": (0, 1), "num_agents": (2, Env.limits["num_agents"][1])}
 
@@ -102,11 +102,14 @@ class Tag(Env[TagState, TagParams]):
         tagged, runners = state.total(~state.present), state.total(~state.chasers)
         return {"tagged": tagged / jnp.maximum(runners, 1)} | super().metrics(state)
 
+    def team_indices(self, state: TagState) -> Array:
+        return state.chasers.astype(jnp.int32)
+
     def scene(self, state: TagState) -> Scene:
         shared = super().scene(state)
         return shared.replace(
             teams=state.info["team"],
-            team_names=_TEAMS,
+            team_names=self.team_names,
             events=jnp.select([state.tags < 0, state.tags > 0], [0, 1], -1),
             event_names=_EVENTS,
         )

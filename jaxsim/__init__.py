@@ -5,7 +5,7 @@ from jaxsim._kernels.disk_cache import keep_compilations
 from jaxsim.batch import Batch, BatchTimeStep
 from jaxsim.briefing import Briefing
 from jaxsim.env import Env
-from jaxsim.experiments._functions import evaluate, load_env, sweep
+from jaxsim.experiments._functions import cross_play, evaluate, load_env, sweep
 from jaxsim.experiments._league import play_league
 from jaxsim.experiments._pogema import benchmark_pogema
 from jaxsim.formats._league.problem import load_league
@@ -47,6 +47,7 @@ __all__ = [
     "check_league",
     "check_plan",
     "collect",
+    "cross_play",
     "distance_fields",
     "evaluate",
     "grid",

@@ -55,9 +55,11 @@ class Env(Movement[StateT, ParamsT]):
         limits: The lowest and highest value of each numeric option, likewise.
         landmarks_option: The name of the option that counts a scenario's landmarks, if there is
             one. `make` sets that option from `scenarios`.
+        team_names: The names of the teams, if agents play in teams. See `team_indices`.
     """
 
     params_type: ClassVar[type[Params]] = Params
+    team_names: ClassVar[tuple[str, ...]] = ()
 
     # Playing
 
@@ -183,6 +185,15 @@ class Env(Movement[StateT, ParamsT]):
         By default they are `collisions`, the number of `AGENT` outcomes, and `steps`.
         """
         return {"collisions": state.total(state.collisions), "steps": state.time}
+
+    def team_indices(self, state: StateT) -> Array:
+        """Hook: each agent's team in `state`, as int32 [N] of indices into `team_names`.
+
+        An agent stays in its team for a whole episode. By default, the slots in use are split
+        evenly among the teams, in order.
+        """
+        counts = jnp.cumsum(state.used, dtype=jnp.int32)
+        return jnp.maximum(counts - 1, 0) * len(self.team_names) // jnp.maximum(counts[-1], 1)
 
     def scene(self, state: StateT) -> Scene:
         """Hook: what to draw of `state`. By default, the walls and the agents.

@@ -62,6 +62,11 @@ def check_env(env: Env[Any, Any], params: Params, *, num_steps: int = 32, seed: 
     ]
     _check_vmap(env, keys, actions, every_params, episodes)
     _check_briefings(env, episodes)
+    if env.team_names:
+        teams = spaces.MultiDiscrete([len(env.team_names)] * env.num_agents)
+        for moment in itertools.chain(*episodes):
+            fault = f"team_indices lies outside {teams}"
+            _require(np.asarray(moment["teams"]) in teams, "spaces", fault)
 
 
 # All that a task tells of a world: the state, the time step, and what its other hooks give.
@@ -74,6 +79,7 @@ def _moment(env: Env[Any, Any], state: State, ts: TimeStep, params: Params) -> M
     steps = jnp.asarray(env.moves)[jnp.stack([env.moves_of(state, actions) for actions in each])]
     described = {"metrics": env.metrics(state), "scene": env.scene(state)}
     described |= {"briefing": env.briefing(state), "steps": steps}
+    described |= {"teams": env.team_indices(state)} if env.team_names else {}
     return {"state": state, "ts": ts, "global_observation": whole, **described}
 
 

@@ -81,6 +81,7 @@ nav:
       - training.md
       - algorithms.md
       - messages.md
+      - teams.md
       - evaluation.md
       - warehouse.md
       - league.md

@@ -40,6 +40,9 @@ def command(
     plot: Annotated[
         Path | None, Option(metavar="FILE.png", help="Plot the metrics against the agents.")
     ] = None,
+    cross: Annotated[
+        bool, Option("--cross", help="Set the policies against each other, team by team.")
+    ] = False,
 ) -> None:
     """Play policies on the same seeded episodes, and compare their metrics."""
     if more_policies and more_policies[-1].endswith(".toml"):
@@ -48,7 +51,12 @@ def command(
     if more_policies and not policy:
         raise ValueError(f"unexpected argument {more_policies[0]!r}; policies follow --policy")
     policies = [*policy, *(more_policies or [])] if policy else None
-    settings = {"episodes": episodes, "seed": seed, "shield": shield or None}
+    settings = {
+        "episodes": episodes,
+        "seed": seed,
+        "shield": shield or None,
+        "cross": cross or None,
+    }
     options = {"map": map, "scen": scen, "num_agents": agents}
     show = _print_json if as_json else _print_table
 
@@ -69,8 +77,9 @@ def _print_json(results: list[Result], settings: EvalTable) -> None:
 
 def _print_table(results: list[Result], settings: EvalTable) -> None:
     table, names = Table("case"), settings.metrics or metric_names(results)
-    for name in ("agents", "episodes", "policy", *names):
-        table.add_column(name, justify="left" if name == "policy" else "right")
+    players = [label for label in results[0] if label.endswith("_policy")] or ["policy"]
+    for name in ("agents", "episodes", *players, *names):
+        table.add_column(name, justify="left" if name in players else "right")
     for result in results:
         first = result["policy"] == results[0]["policy"]
         if first:
@@ -78,7 +87,8 @@ def _print_table(results: list[Result], settings: EvalTable) -> None:
         case = result["case"], f"{result['agents']:,}", f"{result['episodes']:,}"
         cells = (_cell(result["metrics"].get(name)) for name in names)
         seeds = f" ({result['seeds']} seeds)" if result["seeds"] > 1 else ""
-        table.add_row(*(case if first else [""] * 3), result["policy"] + seeds, *cells)
+        *others, last = (result.get(label, "") for label in players)
+        table.add_row(*(case if first else [""] * 3), *others, last + seeds, *cells)
     note = f"Means, with {CONFIDENCE:.0%} confidence intervals. Seed {settings.seed}."
     if any(result["seeds"] > 1 for result in results):
         note += " A group's interval is over its seeds."

@@ -1,7 +1,7 @@
 """Policies measured on the same episodes, as a config's `[eval]` table describes it."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +12,10 @@ from jaxsim._base.writing import require_csv, require_not_input, require_writabl
 from jaxsim._kernels.compilations import releasing_compilations
 from jaxsim.env import Env
 from jaxsim.experiments._lineup import Lineup
+from jaxsim.experiments._pairings import Entrant, alone, pairings
 from jaxsim.experiments._results import summarize, tabulate
 from jaxsim.experiments._runner import Row, Runner, Trial, explaining_faults
-from jaxsim.experiments._suite import EvalTable, read_suite
+from jaxsim.experiments._suite import Case, EvalTable, GivenCase, read_suite
 from jaxsim.formats.config import Config
 from jaxsim.policies._episodes import Episodes, OnProgress, joined_metrics
 from jaxsim.policies._fit import require_observation
@@ -42,13 +43,21 @@ def run_evaluation(
     plot: Path | None,
     settings: dict[str, Any],
     options: dict[str, Any],
+    lineups: Sequence[Any] = (),
 ) -> list[Row]:
     """`settings` override `[eval]` and `options` every case, unless they are None.
+
+    `lineups` has each team's own `policies`, for cross-play.
 
     All trials are checked before any is played, so that a fault in the last one wastes no time.
     """
     file, table, cases = read_suite(suite, settings, options)
-    groups = Lineup(policies, table.shield, file, "eval", table.policies).groups()
+    if table.shield and (lineups or table.cross):
+        raise ValueError("cross-play takes no shield: each team's would not know the others' moves")
+    groups = [
+        Lineup(each, table.shield, file, "eval", table.policies).groups()
+        for each in lineups or [policies]
+    ]
     for output in filter(None, (out, plot)):
         require_not_input(output, file.path, *(path for case in cases for path in case.inputs))
     if out:
@@ -57,18 +66,27 @@ def run_evaluation(
         if plot.suffix.lower() != ".png":
             raise ValueError(f"--plot must name a .png file, got {plot}")
         require_writable(plot)
+
+    def entrants(case: Case | GivenCase) -> list[Entrant]:
+        if lineups or not table.cross:
+            return pairings(groups) if lineups else alone(groups[0])
+        _, env, *_ = case.make(alone(groups[0])[0].members[0])
+        if not env.team_names:
+            raise ValueError(f"cross-play needs teams, and {type(env).__name__} has none")
+        return pairings(groups * len(env.team_names))
+
     rows = [
-        (case.name, name, [_Member(policy, *case.make(policy)) for _, policy in group])
+        (case.name, who, [_Member(policy, *case.make(policy)) for policy in who.members])
         for case in cases
-        for name, group in groups.items()
+        for who in entrants(case)
     ]
-    members = [(name, member) for _, name, group in rows for member in group]
+    members = [(who.name, member) for _, who, group in rows for member in group]
     _require_metrics(file, table.metrics or [], {each.env: each.parts[0] for _, each in members})
     for name, (policy, _, env, worlds, parts) in releasing_compilations(members):
         require_observation(policy, env, f"the policy {name}")
         with explaining_faults(name):
             require_playable(env, worlds, policy, parts[0])
-    trials = [Trial(row[1], functools.partial(_play, table.seed, *row)) for row in rows]
+    trials = [Trial(row[1].name, functools.partial(_play, table.seed, *row)) for row in rows]
     results = tabulate(runner_for(table), trials, out)
     if plot:
         from jaxsim.experiments._plot import draw  # Matplotlib would slow the start
@@ -78,7 +96,7 @@ def run_evaluation(
 
 
 def _play(
-    seed: int, case: str, name: str, members: list[_Member], on_progress: OnProgress
+    seed: int, case: str, who: Entrant, members: list[_Member], on_progress: OnProgress
 ) -> tuple[Row, bool]:
     """The scenarios depend on the seed and the task, and not on the policy or the devices."""
     by_member, planned, is_invalid = [], list[Planned](), False
@@ -95,17 +113,20 @@ def _play(
         "case": case,
         "env": first.id,
         "agents": int(first.parts[0].num_active),
-        "policy": name,
+        "policy": who.name,
         "episodes": first.worlds * len(first.parts),
         "metrics": summarize(by_member),
         "seeds": len(members),
     }
-    return row | planning_failures(planned), is_invalid
+    names = zip(first.env.team_names, who.by_team, strict=False)
+    by_team = {f"{team}_policy": name for team, name in names}
+    return row | by_team | planning_failures(planned), is_invalid
 
 
 def _require_metrics(file: Config, wanted: list[str], tasks: dict[Env[Any, Any], Any]) -> None:
     known = {"return", "team_return", "plan_seconds"}
     for env, params in tasks.items():
+        known.update(f"{team}_return" for team in env.team_names)
         if not known.issuperset(wanted):
             state, _ = jax.eval_shape(env.reset, jax.random.key(0), params)
             known.update(jax.eval_shape(env.metrics, state))

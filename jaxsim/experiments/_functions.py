@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,50 @@ def evaluate(
     given = suite, policies, table, picture, settings, options
     runner = Runner(progress, functools.partial(warnings.warn, stacklevel=5))
     return as_table(run_evaluation(lambda _: runner, *given))
+
+
+def cross_play(
+    suite: FilePath | Task | Mapping[str, Task],
+    lineups: Sequence[Any],
+    *,
+    episodes: int | None = None,
+    seed: int | None = None,
+    out: FilePath | None = None,
+    plot: FilePath | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> list[dict[str, Any]]:
+    """Let each policy of every team meet each of the others', as `jaxsim eval --cross` does.
+
+    Args:
+        suite: As for `evaluate`, of a task with teams.
+        lineups: For each of the task's `team_names`, in their order, its policies as `evaluate`
+            takes them. Two groups of seeds meet member by member.
+        episodes: The number of episodes of each pairing. By default the config's, or 200.
+        seed: The seed of the episodes, which are the same for all pairings.
+        out: A CSV file to write the rows to. Each is saved as soon as it is finished.
+        plot: A PNG file for a plot of each metric against the number of agents.
+        progress: Whether to show a progress bar in a terminal or a notebook.
+        **options: Keys of `[env]`, which override those of every case of a config.
+
+    Returns:
+        A row like those of `evaluate` for each case and pairing. For each team T, it has the name
+        of its policy as `T_policy`, and the mean return of its agents as the metric `T_return`.
+
+    Raises:
+        ValueError: As for `evaluate`, or there are not as many lineups as teams.
+    """
+    from jaxsim.experiments._evaluation import run_evaluation
+    from jaxsim.experiments._results import as_table
+    from jaxsim.experiments._runner import Runner
+
+    if not isinstance(lineups, list | tuple) or not lineups:
+        raise ValueError(f"lineups is a list of each team's policies, got {lineups!r:.60}")
+    table, picture = (None if path is None else Path(path) for path in (out, plot))
+    given = suite, None, table, picture
+    runner = Runner(progress, functools.partial(warnings.warn, stacklevel=5))
+    settings = {"episodes": episodes, "seed": seed}
+    return as_table(run_evaluation(lambda _: runner, *given, settings, options, lineups))
 
 
 def sweep(

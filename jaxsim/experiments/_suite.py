@@ -30,6 +30,7 @@ class EvalTable(msgspec.Struct):
     seed: Seed = 0
     policies: Policies = ("random",)
     shield: bool = False
+    cross: bool = False
     metrics: Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
     cases: dict[str, dict[str, Any]] = {}
 

@@ -56,6 +56,7 @@ class Description(_Versioned):
     config: dict[str, dict[str, Any]]  # the tables "env" and "train", with defaults filled in
     observation: dict[str, tuple[int, ...]]  # the shape of each part, for one agent
     actions: int
+    teams: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,6 +95,10 @@ def leaf_name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator=".")
 
 
+def checkpoint_path(run: Path, update: int) -> Path:
+    return run / f"checkpoint-{update:06}"
+
+
 def checkpoints_in(run: Path) -> list[Path]:
     """Oldest first."""
     found = [path for path in run.iterdir() if re.fullmatch(r"checkpoint-[0-9]+", path.name)]
@@ -105,7 +110,7 @@ def save_checkpoint(
 ) -> None:
     """Add a checkpoint to the folder `run`, whole or not at all.
 
-    The `keep` newest stay, and so does one that finished the run before it was extended.
+    The `keep` newest stay. So do those of `keep_every`, and any that finished the run.
     """
     description = structs.replace(description, version=VERSION)
     scratch = run.resolve() / _SCRATCH
@@ -128,9 +133,9 @@ def save_checkpoint(
         for path in _files(scratch).values():
             with path.open("ab") as file:
                 os.fsync(file.fileno())
-        scratch.rename(run / f"checkpoint-{description.update:06}")
+        scratch.rename(checkpoint_path(run, description.update))
         for old in checkpoints_in(run)[:-keep]:
-            if not _finished_its_run(old):
+            if not _is_kept(old):
                 # Renamed first, so that a kill cannot leave half a checkpoint under its name.
                 shutil.rmtree(old.rename(scratch))
     except (OSError, ValueError) as error:  # orbax reports a full disk as a ValueError
@@ -175,12 +180,14 @@ def _restore(folder: Path, item: str, template: Any) -> Arrays:
         raise _damaged(folder, f"orbax cannot read {item}: {error!s:.200}") from error
 
 
-def _finished_its_run(folder: Path) -> bool:
+def _is_kept(folder: Path) -> bool:
     try:
         description = _description(folder)
     except ValueError:
         return False
-    return description.update == description.config.get("train", {}).get("updates")
+    train = description.config.get("train", {})
+    is_due = train.get("keep_every") and description.update % train["keep_every"] == 0
+    return bool(is_due or description.update == train.get("updates"))
 
 
 def _decode(folder: Path, name: str, kind: Any) -> Any:

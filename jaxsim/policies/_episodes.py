@@ -151,6 +151,11 @@ def play_compiled(
     metrics = jax.device_get(_metrics(batch.env, state))
     metrics["return"] = total / np.asarray(state.used).sum(axis=1)
     metrics.setdefault("team_return", total)  # a user's task may have its own
+    if names := batch.env.team_names:
+        teams = np.where(state.used, _teams(batch.env, state), -1)
+        for team, name in enumerate(names):
+            paid = np.asarray(tally.paid, np.float64).sum(axis=1, where=teams == team)
+            metrics.setdefault(f"{name}_return", paid / np.maximum((teams == team).sum(axis=1), 1))
     metrics |= planning_times(planned)
     return Episodes(
         metrics=metrics,
@@ -182,6 +187,11 @@ def _placed_if_empty(array: Array, expected: Any) -> Any:
 @functools.partial(jax.jit, static_argnums=0)
 def _metrics(env: Env[Any, Any], state: Any) -> dict[str, Array]:
     return jax.vmap(env.metrics)(state)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _teams(env: Env[Any, Any], state: Any) -> Array:
+    return jax.vmap(env.team_indices)(state)
 
 
 class _Tally(NamedTuple):

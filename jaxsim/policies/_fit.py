@@ -33,6 +33,8 @@ def training_of(policy: object) -> Training | None:
 
 def require_observation(policy: object, env: Env[Any, Any], who: str = "the policy") -> None:
     """The one check that the numbers which `env` shows mean what `policy` takes them to."""
+    for member in getattr(policy, "_members", ()):
+        require_observation(member, env, who)
     needed, training = observation_options_of(policy), training_of(policy)
     if training is not None:
         _require_same_meaning(training, env, who)

@@ -69,6 +69,10 @@ class Shielded(struct.PyTreeNode):
     def _training(self) -> Training | None:
         return training_of(self.policy)
 
+    @property
+    def _members(self) -> Any:
+        return getattr(self.policy, "_members", ())
+
     def init(self, key: Array, state: Any, params: Any) -> _Shield:
         inner, seed = as_policy(self.policy).init(key, state, params), seed_of(key, Stream.SHIELD)
         world = Steering.of(state, params)

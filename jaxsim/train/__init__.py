@@ -22,7 +22,7 @@ def train(
     on_update: Callable[[dict[str, Any]], object] | None = None,
     **settings: Any,
 ) -> Any:
-    """Train one policy that all agents share, with PPO or by imitation.
+    """Train a policy with PPO, with QMIX or by imitation.
 
     Args:
         env: An env from `jaxsim.make`.
@@ -61,11 +61,12 @@ def load_policy(
         network: Your own network, as `train` was given it, since a checkpoint imports no code. A
             checkpoint of a built-in network ignores it.
         deterministic: Whether agents take their likeliest actions, in place of drawing them. By
-            default, as the algorithm meant it: PPO and imitation draw.
+            default, as the algorithm meant it: PPO and imitation draw, and QMIX does not.
 
     Returns:
         A policy that plays on any map and with any number of agents, if its observations mean the
-        same there. With `agent_index`, the number of agents must be the same too.
+        same there. With `agent_index` or `share = "none"`, the number of agents must be the same
+        too. Its attribute `weights` has the actor's, and its method `score` rates the actions.
 
     Raises:
         ValueError: There is no checkpoint, it is damaged or in a newer format, or it needs

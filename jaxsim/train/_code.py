@@ -27,8 +27,9 @@ from jaxsim.train._policy import BODIES
 from jaxsim.train.algorithm import Algorithm
 from jaxsim.train.imitation import Imitation
 from jaxsim.train.ppo import PPO
+from jaxsim.train.qmix import QMIX
 
-_ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "imitation": Imitation}
+_ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "qmix": QMIX, "imitation": Imitation}
 
 
 def algorithm_from(value: Any) -> type[Algorithm]:
@@ -75,6 +76,10 @@ class Expert:
     @property
     def _training(self) -> Training | None:
         return training_of(self.policy)
+
+    @property
+    def _members(self) -> Any:
+        return getattr(self.policy, "_members", ())
 
     def init(self, *args: Any) -> Any:
         return self.policy.init(*args)

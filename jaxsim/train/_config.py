@@ -19,7 +19,7 @@ from jaxsim.train._table import TrainTable
 
 Tables = dict[str, dict[str, Any]]
 
-_FREE = ("updates", "eval_every", "deterministic", _fields.KEY)  # the last has a check of its own
+_FREE = ("updates", "eval_every", "has_values", _fields.KEY)  # the last has a check of its own
 
 
 class RunConfig(NamedTuple):

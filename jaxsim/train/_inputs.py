@@ -38,6 +38,8 @@ def actor_of(settings: Any, num_actions: int, parts: networks.Parts, body: Any) 
     if settings.rounds > 1 and not settings.neighbours:
         cause = "in rounds, agents hear their neighbours' choices, so neighbours must be at least 1"
         raise OptionError(cause, "rounds")
+    if settings.neighbours and not settings.hidden and isinstance(body, str):
+        raise OptionError("messages need at least one hidden layer", "hidden")
     actor = networks.actor(settings.hidden, num_actions, parts, body, settings.memory)
     return actor.clone(neighbours=settings.neighbours, listens=settings.rounds > 1)
 

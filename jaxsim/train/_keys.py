@@ -17,3 +17,8 @@ def evaluation_key(seed: int, part: int) -> Array:
 def preparation_key(key: Array) -> Array:
     """For the host's work before the update that has `key`."""
     return jax.random.fold_in(key, _TRAINING)
+
+
+def opponent_key(key: Array) -> Array:
+    """For the draw of the snapshot that the update with `key` meets."""
+    return jax.random.fold_in(key, _EVALUATION)

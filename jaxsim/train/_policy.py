@@ -12,7 +12,6 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from jaxsim import grid
 from jaxsim._base.reading import FileError
 from jaxsim.formats._seeds import seed_folders
 from jaxsim.formats.checkpoint import Checkpoint, Description, open_checkpoint
@@ -32,7 +31,8 @@ from jaxsim.train._inputs import (
     with_agent_index,
 )
 from jaxsim.train._rounds import choose_in_rounds
-from jaxsim.train._talk import Talk
+from jaxsim.train._seen import with_company
+from jaxsim.train._separate import by_team, separated
 from jaxsim.train.algorithm import Count
 
 BODIES = ("mlp", "conv")
@@ -53,10 +53,13 @@ class _Origin:
 
     shapes: tuple[tuple[str, tuple[int, ...]], ...]
     num_actions: int
-    num_indices: int  # the agents that it tells apart, or 0
+    agent_index: bool
+    num_agents: int  # if it tells them apart, or else 0
+    teams: tuple[str, ...]  # if they have weights of their own
     rounds: int
     habit: Habit
     deterministic: bool
+    has_values: bool  # as its outputs, in place of logits
     path: Path = dataclasses.field(compare=False)
     training: Training = dataclasses.field(compare=False)
 
@@ -76,9 +79,18 @@ class _Origin:
                 f"it was trained on {self.training.task} with {options}, whose observations have "
                 f"shape {_show(dict(self.shapes))}; this task's have shape {_show(shapes)}",
             )
-        if self.num_indices not in (0, num_agents):
-            cause = f"it was trained with agent_index on {self.num_indices} agents"
+        if self.num_agents not in (0, num_agents):
+            key = "agent_index" if self.agent_index else 'share = "none"'
+            cause = f"it was trained with {key} on {self.num_agents} agents"
             raise FileError(self.path, None, f"{cause}; this task has {num_agents}")
+
+    def require_world(self, state: Any, params: Any) -> None:
+        if state is None or params is None:
+            cause = "its agents talk or play in teams, so it needs the state and the params"
+            raise FileError(self.path, None, cause)
+        if self.teams not in ((), theirs := tuple(params._env.team_names)):
+            cause = f"it has weights for the teams {list(self.teams)}"
+            raise FileError(self.path, None, f"{cause}; this task has {list(theirs)}")
 
 
 class TrainedPolicy(struct.PyTreeNode):
@@ -99,6 +111,11 @@ class TrainedPolicy(struct.PyTreeNode):
     def observation_options(self) -> dict[str, Any]:
         return self._origin.sight
 
+    @property
+    def weights(self) -> Any:
+        """The actor's, as flax's nested dicts of arrays."""
+        return self._arrays["actor"]
+
     def init(self, key: Array, state: Any, params: Any) -> Any:
         return jnp.zeros((len(state.positions), self._actor.memory)) if self._actor.memory else ()
 
@@ -108,25 +125,29 @@ class TrainedPolicy(struct.PyTreeNode):
         """float32 [N, A]. In their order, the actions are draws without replacement."""
         obs, arrays, actor, origin = ts.obs, self._arrays, self._actor, self._origin
         origin.require_fit(shapes_of(obs, leading=1), *ts.action_mask.shape)
-        if origin.num_indices:
+        if origin.agent_index:
             obs = with_agent_index(obs, ts.active.shape)
         x: Any = standardized(networks.features(obs, arrays["scale"]), arrays.get("moments"))
         noise = 0 if origin.deterministic else jax.random.gumbel(key, ts.action_mask.shape)
 
         def scores_of(logits: Array) -> Array:
-            return origin.habit(networks.masked(logits, ts.action_mask) + noise, state, ts, params)
+            values = jnp.where(ts.action_mask, logits, -1e9)
+            scores = values if origin.has_values else networks.masked(logits, ts.action_mask)
+            return origin.habit(scores + noise, state, ts, params)
 
-        if radius := actor.neighbours:
-            if state is None or params is None:
-                cause = "its agents talk to their neighbours, so it needs the state and the params"
-                raise FileError(origin.path, None, cause)
-            x = Talk(x, grid.neighbours(state.positions, state.present, state.walls.shape, radius))
+        if actor.neighbours or by_team(actor):
+            origin.require_world(state, params)
+            x = with_company(x, params._env, state, actor.neighbours, by_team(actor))
         if origin.rounds == 1:
-            carry, logits = actor.run(arrays["actor"], x, carry, ts.active)
+            carry, logits = actor.run(self.weights, x, carry, ts.active)
             return carry, scores_of(logits)
-        carry, reply = actor._before_hearing(arrays["actor"], x, carry, ts.active)
-        rules = x.neighbours, params._env.briefing(state), radius, origin.rounds
-        return carry, choose_in_rounds(key, state, *rules, lambda heard: scores_of(reply(heard)))[1]
+        carry, mind = actor._mind(self.weights, x, carry, ts.active)
+
+        def score(heard: Array) -> Array:
+            return scores_of(actor._reply(self.weights, mind, x._replace(heard=heard)))
+
+        rules = x.neighbours, params._env.briefing(state), actor.neighbours, origin.rounds
+        return carry, choose_in_rounds(key, state, *rules, score)[1]
 
     def act(
         self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
@@ -137,9 +158,11 @@ class TrainedPolicy(struct.PyTreeNode):
 
 def policy_arrays(weights: dict[str, Any], scale: Any) -> dict[str, Any]:
     """A checkpoint's item "policy". `scale` [F] is as in training, whatever the map is later."""
-    return {name: weights[name] for name in ("actor", "moments") if name in weights} | {
-        "scale": scale
-    }
+    return acting_weights(weights) | {"scale": scale}
+
+
+def acting_weights(weights: dict[str, Any]) -> dict[str, Any]:
+    return {name: weights[name] for name in ("actor", "moments") if name in weights}
 
 
 def policy_of(
@@ -149,14 +172,18 @@ def policy_of(
     path: Path,
     deterministic: bool | None = None,
 ) -> TrainedPolicy:
-    options, train = description.config["env"], description.config["train"]
+    options, train = description.config["env"], _keys_of(description)
+    share, has_values = train.get("share"), bool(train.get("has_values"))
     origin = _Origin(
         shapes=tuple(description.observation.items()),
         num_actions=description.actions,
-        num_indices=_num_indices(description),
+        agent_index=bool(train.get("agent_index")),
+        num_agents=_num_indices(description) or options["num_agents"] * (share == "none"),
+        teams=description.teams if share == "team" else (),
         rounds=train.get("rounds", 1),
         habit=habit_for(options),
-        deterministic=bool(train.get("deterministic") if deterministic is None else deterministic),
+        deterministic=has_values if deterministic is None else deterministic,
+        has_values=has_values,
         path=path,
         training=Training(options["id"], options, description.update, train["updates"]),
     )
@@ -179,7 +206,8 @@ def read_policy(
         )
     require_same_fields(checkpoint.path, description.config["train"], body)
     parts = input_parts(description.observation, _num_indices(description))
-    actor = actor_of(shape, description.actions, parts, body)
+    counts = len(description.teams), description.config["env"]["num_agents"]
+    actor = separated(actor_of(shape, description.actions, parts, body), shape.share, *counts)
 
     def blank(width: int = width_of(parts)) -> dict[str, Any]:
         weights = {"actor": actor.init(jax.random.key(0), actor._blank_inputs())}
@@ -198,9 +226,17 @@ def open_run(path: Path) -> Checkpoint:
 
 def architecture_of(checkpoint: Checkpoint) -> Architecture:
     try:
-        return msgspec.convert(checkpoint.description.config["train"], Architecture)
+        return msgspec.convert(_keys_of(checkpoint.description), Architecture)
     except msgspec.ValidationError as error:
         raise FileError(checkpoint.path, None, f"it has a bad setting: {error}") from None
+
+
+def _keys_of(description: Description) -> dict[str, Any]:
+    """In a run from before jaxsim had these keys, such a one is a setting of the user's own."""
+    train = description.config["train"]
+    if "neighbours" in train and "rounds" in train:
+        return train
+    return {key: train[key] for key in train.keys() - {"neighbours", "rounds", "share"}}
 
 
 def _num_indices(description: Description) -> int:

@@ -25,9 +25,10 @@ from jaxsim.train._curve import draw_curve, is_outdated
 from jaxsim.train._fields import require_same_fields
 from jaxsim.train._folder import claim_folder, write_config
 from jaxsim.train._inputs import observation_shapes
-from jaxsim.train._keys import evaluation_key, preparation_key, training_key
+from jaxsim.train._keys import evaluation_key, opponent_key, preparation_key, training_key
 from jaxsim.train._log import Log, MetricsRow, as_lines, next_row
 from jaxsim.train._policy import policy_arrays, policy_of
+from jaxsim.train._snapshots import Snapshots
 from jaxsim.train._table import Schedule
 from jaxsim.train.algorithm import Algorithm
 
@@ -45,6 +46,9 @@ class Run:
         self.rows: list[MetricsRow] = []
         self.saved: checkpoint.Checkpoint | None = None
         self._num_saved = self._num_drawn = 0
+        self._snapshots = (
+            Snapshots(out, schedule.keep_every) if algorithm._meets_snapshots else None
+        )
 
     @property
     def is_finished(self) -> bool:
@@ -65,6 +69,8 @@ class Run:
             _require_updates(self.out, self.saved.description, self.schedule.updates)
             self.rows = msgspec.json.Decoder().decode_lines(self.saved.metrics())
             self._num_saved = len(self.rows)
+            if self._snapshots and not self.is_finished:
+                self._snapshots.require_all(len(self.rows))
 
     def begin(self, stack: contextlib.ExitStack, template: Any, weights: dict[str, Any]) -> None:
         """Load the checkpoint, or else start with `weights` in place of those that are drawn."""
@@ -100,9 +106,10 @@ class Run:
         key, remaining = training_key(schedule.seed, update), 1 - (update - 1) / schedule.updates
         weights = self._learner.weights
         worlds = algorithm.prepare(preparation_key(key), weights, self._worlds, self.params)
-        args = key, self._learner, worlds, self.params
-        require_fit("an update", algorithm.devices, _UPDATE, algorithm, *args, 1.0)
-        learner, worlds, statistics = algorithm.update(*args, remaining)
+        args, pool = (key, self._learner, worlds, self.params), self._snapshots
+        opponent = [pool.draw(opponent_key(key), len(self.rows), weights)] if pool else []
+        require_fit("an update", algorithm.devices, _UPDATE, algorithm, *args, 1.0, *opponent)
+        learner, worlds, statistics = algorithm.update(*args, remaining, *opponent)
         statistics, every = jax.device_get(statistics), schedule.eval_every
         is_due = every and (update % every == 0 or update == schedule.updates)
         evaluation = {"eval": self._evaluate(learner.weights)} if is_due else {}
@@ -112,7 +119,8 @@ class Run:
             self._learner, self._worlds = learner, worlds
             self.rows.append(row)
             self._log.add(row)
-        if self.is_finished or time.perf_counter() - self._last_save >= save_seconds:
+        is_kept = schedule.keep_every and update % schedule.keep_every == 0
+        if self.is_finished or is_kept or time.perf_counter() - self._last_save >= save_seconds:
             self.save(is_last=self.is_finished)
         return row
 
@@ -143,6 +151,7 @@ class Run:
             config=self.config.tables,
             observation=observation_shapes(self.algorithm.env),
             actions=self.algorithm.actor.outputs,
+            teams=tuple(self.algorithm.env.team_names),
         )
 
 

@@ -22,6 +22,7 @@ class Schedule(msgspec.Struct, frozen=True):
     seed: Seed = 0
     seeds: Annotated[tuple[Seed, ...], msgspec.Meta(max_length=256)] = ()
     eval_every: Annotated[int, msgspec.Meta(ge=0)] = 0
+    keep_every: Annotated[int, msgspec.Meta(ge=0)] = 0
     init: str | None = None
 
 
@@ -41,8 +42,8 @@ class TrainTable:
         keys = {"algorithm": self.algorithm} | _keys_of(self.settings) | _keys_of(self.schedule)
         named = {key: _code.name_of(value) for key, value in keys.items() if key != "seeds"}
         # These follow from the code, and are left out where they say nothing.
-        fields, is_greedy = _fields.fields_of(self.settings.network), self.algorithm.deterministic
-        found = {_fields.KEY: fields, "deterministic": is_greedy}
+        fields = _fields.fields_of(self.settings.network)
+        found = {_fields.KEY: fields, "has_values": self.algorithm.has_values}
         return {key: value for key, value in found.items() if value} | named
 
     def defaults(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
-"""What a network with `neighbours` is given, and its layers of messages."""
+"""The layers of a network with `neighbours`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,25 +12,6 @@ from jaxsim.grid._neighbours import offsets_within
 
 MESSAGE_SIZE = 16
 _orthogonal = linen.initializers.orthogonal
-
-
-class Talk(NamedTuple):
-    """With `neighbours`, this takes the place of a sample's `obs`, and of the inputs made from it.
-
-    Attributes:
-        own: Each agent's observation or inputs, [..., N, ...].
-        neighbours: int32 [..., N, K], as `grid.neighbours` gives them.
-        heard: With `rounds`, int32 [..., N, K]: the action that each neighbour had chosen before
-            the agent's own round, or -1. None stands for silence.
-    """
-
-    own: Any
-    neighbours: Array
-    heard: Any = None
-
-
-def own_part(x: Any) -> Any:
-    return x.own if isinstance(x, Talk) else x
 
 
 def num_slots(radius: int) -> int:

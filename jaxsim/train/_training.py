@@ -34,6 +34,7 @@ from jaxsim.train.algorithm import Algorithm
 def make_algorithm(env: Env[Any, Any], table: TrainTable) -> Algorithm:
     algorithm = table.algorithm(env, table.settings, tuple(devices_for(table.settings.worlds)))
     _require_inputs(env, table.settings)
+    _require_teams(algorithm, table)
     _require_room(algorithm)
     return algorithm
 
@@ -116,6 +117,21 @@ def _require_inputs(env: Env[Any, Any], settings: Any) -> None:
         raise OptionError(f"{cause}; these have shape {next(iter(shapes))}", "observation")
 
 
+def _require_teams(algorithm: Algorithm, table: TrainTable) -> None:
+    env = algorithm.env
+    lack = f"needs a task with teams, and {type(env).__name__} has no team_names"
+    if table.settings.share == "team" and not env.team_names:
+        raise OptionError(f'share = "team" {lack}', "share")
+    if algorithm._meets_snapshots:
+        if len(env.team_names) < 2:
+            raise OptionError(f"opponents {lack} to set against each other", "opponents")
+        if not table.schedule.keep_every:
+            raise OptionError("opponents are kept checkpoints, so give keep_every", "opponents")
+        if table.settings.worlds < (least := len(env.team_names) * len(algorithm.devices)):
+            cause = "with opponents, each device needs a world for each team"
+            raise OptionError(f"{cause}, so worlds must be at least {least}", "worlds")
+
+
 def _require_room(algorithm: Algorithm) -> None:
     env, settings, devices = algorithm.env, algorithm.settings, algorithm.devices
     width = spaces.flatdim(env.observation_space) + settings.agent_index * env.num_agents
@@ -126,8 +142,10 @@ def _require_room(algorithm: Algorithm) -> None:
     if samples > INT32_MAX // 2:
         raise ValueError(f"{rollout} are more than the {INT32_MAX // 2:,} that an update can take")
     # Two networks of float32, each with a gradient and Adam's two moments.
-    weights = 32 * sum(a * b for a, b in itertools.pairwise((width, *settings.hidden)))
+    sets = {"team": len(env.team_names), "none": env.num_agents}.get(settings.share, 1)
+    weights = 32 * sets * sum(a * b for a, b in itertools.pairwise((width, *settings.hidden)))
     rows = max(min(settings.minibatch_size, samples), settings.worlds * env.num_agents)
+    rows *= sets if settings.neighbours else 1
     activations = 4 * rows * max((width, *settings.hidden))
     require_memory(f"hidden = {list(settings.hidden)}", weights + activations, devices)
     require_memory(f"neighbours = {settings.neighbours}", 4 * rows * slots * MESSAGE_SIZE, devices)

@@ -16,11 +16,11 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from msgspec import Meta
 
-from jaxsim import grid
 from jaxsim.env import Env
 from jaxsim.train import _inputs, networks
 from jaxsim.train._rounds import choose_in_rounds
-from jaxsim.train._talk import Talk, own_part
+from jaxsim.train._seen import Seen, own_part, with_company
+from jaxsim.train._separate import separated
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -51,7 +51,9 @@ class Algorithm:
 
     A subclass sets `settings_type`, and writes `play` and `learn`. Both are traced, and see one
     device's worlds. All that an update hands to the next must be in the `Learner` or in the worlds,
-    since a checkpoint holds just those. The trained policy is the network "actor".
+    since a checkpoint holds just those. So a replay buffer belongs in the worlds, and target
+    weights are one more of the `modules`, which `learn` overwrites. The trained policy is the
+    network "actor".
 
     Attributes:
         env: The task.
@@ -60,8 +62,8 @@ class Algorithm:
         settings_type: A subclass of `networks.NetworkSettings`, whose fields are the algorithm's
             keys of `[train]`. It has at least `worlds`, `rollout_steps`, `epochs`,
             `minibatch_size`, `learning_rate`, `max_grad_norm` and `hidden`.
-        deterministic: Whether the trained policy takes the action with the actor's highest output.
-            Set it if those are values. By default they are logits, from which it draws.
+        has_values: Whether the actor's outputs are the actions' values, of which the trained policy
+            takes the highest. By default they are logits, from which it draws.
     """
 
     env: Env[Any, Any]
@@ -70,7 +72,7 @@ class Algorithm:
     _kept_scale: tuple[float, ...] | None = dataclasses.field(default=None, kw_only=True)
 
     settings_type: ClassVar[type[networks.NetworkSettings]]
-    deterministic: ClassVar[bool] = False
+    has_values: ClassVar[bool] = False
 
     # Hooks
 
@@ -112,7 +114,8 @@ class Algorithm:
 
         Args:
             key: This device's random key.
-            weights: Those of each of the `modules`, by name.
+            weights: Those of each of the `modules`, by name. If an `Ongoing` has the setting
+                `opponents`, the entry "opponent" has a snapshot's weights, as `choose` takes them.
             worlds: This device's worlds.
             params: The env's params.
 
@@ -145,27 +148,35 @@ class Algorithm:
         """The policy's network, as the settings describe it."""
         settings, num_actions = self.settings, int(self.env.action_space.n)
         parts = _inputs.input_parts(_inputs.observation_shapes(self.env), self._num_indices)
-        return _inputs.actor_of(settings, num_actions, parts, settings.network)
+        return self.by_share(_inputs.actor_of(settings, num_actions, parts, settings.network))
 
-    def seen(self, obs: Any, active: Array, state: Any = None) -> Any:
-        """What a sample keeps of `obs`, whose leading axes are those of `active` [..., N].
+    def by_share(self, network: networks.Network) -> networks.Network:
+        """`network`, with weights for each team or each agent if the key `share` says so."""
+        counts = len(self.env.team_names), self.env.num_agents
+        return separated(network, self.settings.share, *counts)
 
-        With `neighbours` it needs one world's `obs` and its `state`, and gives a named tuple. That
-        has the observations as `own`, the `neighbours` [N, K], and with `rounds` what was `heard`.
+    def seen(self, obs: Any, active: Array) -> Any:
+        """What a sample keeps of `obs`, whose leading axes are those of `active` [..., N]."""
+        return _inputs.with_agent_index(obs, active.shape) if self.settings.agent_index else obs
+
+    def seen_in(self, obs: Any, active: Array, state: Any) -> Any:
+        """What `seen` gives for one world's `obs` and `active`, with what it needs of the `state`.
+
+        With `neighbours` or `share = "team"`, that is a named tuple. It has the observations as
+        `own`, and the `neighbours` [N, K], what was `heard` in rounds, and the `teams` [N], as far
+        as they are needed.
         """
-        obs = _inputs.with_agent_index(obs, active.shape) if self.settings.agent_index else obs
-        if not (radius := self.settings.neighbours) or state is None:
-            return obs
-        return Talk(obs, grid.neighbours(state.positions, state.present, self.env.size, radius))
+        own, settings = self.seen(obs, active), self.settings
+        return with_company(own, self.env, state, settings.neighbours, settings.share == "team")
 
     def inputs(self, weights: Any, obs: Any, leading: int) -> Any:
         """The networks' input [..., F] under `weights`, from a sample's `obs` of `leading` axes.
 
-        With `neighbours`, it is the sample's named tuple with that input as `own`.
+        If `obs` is the named tuple of `seen_in`, so is the result, with that input as `own`.
         """
         x = networks.features(own_part(obs), self._scale, leading)
         x = _inputs.standardized(x, weights.get("moments"))
-        return obs._replace(own=x) if isinstance(obs, Talk) else x
+        return obs._replace(own=x) if isinstance(obs, Seen) else x
 
     def choose(
         self, key: Array, weights: Any, memory: Any, obs: Any, state: Any, action_mask: Array
@@ -176,7 +187,7 @@ class Algorithm:
             key: A random key.
             weights: Those of each of the `modules`, by name.
             memory: The actor's, or None.
-            obs: As `seen` gives it.
+            obs: As `seen_in` gives it.
             state: The world's state.
             action_mask: bool [N, A].
 
@@ -192,8 +203,12 @@ class Algorithm:
         if self.settings.rounds == 1:
             memory, logits = self.actor.run(weights["actor"], x, memory, state.active)
             return memory, obs, scores_of(logits)
-        memory, reply = self.actor._before_hearing(weights["actor"], x, memory, state.active)
-        return memory, *self._in_rounds(key, obs, state, lambda heard: scores_of(reply(heard)))
+        memory, mind = self.actor._mind(weights["actor"], x, memory, state.active)
+
+        def score(heard: Array) -> Array:
+            return scores_of(self.actor._reply(weights["actor"], mind, x._replace(heard=heard)))
+
+        return memory, *self._in_rounds(key, obs, state, score)
 
     def announced(self, key: Array, obs: Any, state: Any, actions: Array) -> Any:
         """One world's `obs`, with what each agent would have heard if they had chosen `actions`.
@@ -239,13 +254,14 @@ class Algorithm:
             names: The names of those terms.
             remaining: The factor of the learning rate.
             whole_worlds: Whether a sample is all agents of a world, whose axis N follows M. With
-                `neighbours` it always is.
+                `neighbours` or `share = "none"` it always is.
 
         Returns:
             The next learner, and the mean of each term over the last epoch.
         """
         axis = 1 if self.settings.memory else 0  # of the samples
-        merged = 2 if whole_worlds or self.settings.neighbours else 3
+        whole_worlds = whole_worlds or self.settings.neighbours or self.settings.share == "none"
+        merged = 2 if whole_worlds else 3
         pool = jax.tree.map(lambda leaf: lax.collapse(leaf, axis, merged), samples)
         others = tuple(other for other in range(pool.active.ndim) if other != axis)
         useful = pool.active.any(axis=others)
@@ -304,22 +320,30 @@ class Algorithm:
 
     @functools.partial(jax.jit, static_argnums=0)
     def update(
-        self, key: Array, learner: Learner, worlds: Any, params: Any, remaining: float
+        self,
+        key: Array,
+        learner: Learner,
+        worlds: Any,
+        params: Any,
+        remaining: float,
+        opponent: Any = None,
     ) -> Any:
         """Play, then learn, in one compiled call. The next learner and worlds, and the statistics.
 
         `key`, `learner`, `worlds`, `params` and `remaining` are as in the hooks, for all devices.
+        `opponent` joins the weights that `play` is given.
         """
 
         def local(worlds: Any, shared: Any) -> Any:
-            key, learner, params, remaining = shared
+            key, learner, params, remaining, opponent = shared
             play_key, learn_key = jax.random.split(_for_this_device(key))
-            worlds, samples, played = self.play(play_key, learner.weights, worlds, params)
+            weights = learner.weights | ({} if opponent is None else {"opponent": opponent})
+            worlds, samples, played = self.play(play_key, weights, worlds, params)
             learner, learned = self.learn(learn_key, learner, samples, remaining)
             return learner, worlds, played | learned
 
         sharded = self._on_devices(local, (_SPLIT, _WHOLE), (_WHOLE, _SPLIT, _WHOLE))
-        return sharded(worlds, (key, learner, params, remaining))
+        return sharded(worlds, (key, learner, params, remaining, opponent))
 
     @property
     def shardings(self) -> tuple[NamedSharding, NamedSharding]:
@@ -332,11 +356,15 @@ class Algorithm:
         return jax.shard_map(local, mesh=mesh, in_specs=inputs, out_specs=outputs, check_vma=False)
 
     def _in_rounds(
-        self, key: Array, obs: Talk, state: Any, score: Callable[[Array], Array]
-    ) -> tuple[Talk, Array]:
+        self, key: Array, obs: Seen, state: Any, score: Callable[[Array], Array]
+    ) -> tuple[Seen, Array]:
         rules = self.env.briefing(state), self.settings.neighbours, self.settings.rounds
         heard, scores = choose_in_rounds(key, state, obs.neighbours, *rules, score)
         return obs._replace(heard=heard), scores
+
+    @property
+    def _meets_snapshots(self) -> bool:
+        return False
 
     @property
     def _num_indices(self) -> int:

@@ -1,4 +1,4 @@
-"""Imitation of a policy or of a planner, on episodes that are made anew for each update.
+"""Imitation of a policy or of a planner.
 
 To change the algorithm, copy this file, edit it, and give its class to `train` as `algorithm`.
 """
@@ -28,12 +28,7 @@ _PLAYING_ON = 3  # an index that the three keys of an episode do not have
 class Settings(networks.NetworkSettings, frozen=True):
     expert: Any = None
     learner_share: Share = 0.0
-    learner_steps: Annotated[int, Meta(ge=0, lt=2**31)] = 0
-    team_sizes: tuple[Count, Count] | None = None
-    reuse: Annotated[int, Meta(ge=1, le=1000)] = 1
-    mirror: bool = False
     solve_iterations: Count = 5
-    solve_round_size: Count = 32
     for_shield: bool = False
     temperature: Positive = 1.0
     worlds: Count = 64
@@ -43,6 +38,11 @@ class Settings(networks.NetworkSettings, frozen=True):
     learning_rate: Positive = 1e-3
     max_grad_norm: Positive = 0.5
     hidden: Annotated[tuple[Count, ...], Meta(max_length=64)] = (128, 128)
+    learner_steps: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    team_sizes: tuple[Count, Count] | None = None
+    reuse: Annotated[int, Meta(ge=1, le=1000)] = 1
+    mirror: bool = False
+    solve_round_size: Count = 32
 
     def __post_init__(self) -> None:
         if self.expert is None:
@@ -94,7 +94,7 @@ class _Pupil(struct.PyTreeNode):
         return self.algorithm._blank_memory(state.used.shape)
 
     def score(self, key: Array, memory: Any, state: Any, ts: TimeStep, params: Any) -> Any:
-        obs = self.algorithm.seen(ts.obs, ts.active, state)
+        obs = self.algorithm.seen_in(ts.obs, ts.active, state)
         return self.algorithm.choose(key, self.weights, memory, obs, state, ts.action_mask)[::2]
 
     def act(self, *args: Any) -> tuple[Any, Array]:
@@ -277,7 +277,7 @@ class Imitation(Algorithm):
         mask = ts.action_mask
         if self.settings.for_shield:
             mask &= pathfinding.rivals(self.env, state, label)
-        obs = self.announced(key, self.seen(ts.obs, active, state), state, label)
+        obs = self.announced(key, self.seen_in(ts.obs, active, state), state, label)
         return _Sample(obs, active, mask, label)
 
     def learn(

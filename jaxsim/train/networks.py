@@ -1,8 +1,8 @@
 """The actor and the critic, and how observations become their inputs."""
 
+import dataclasses
 import math
-from collections.abc import Callable
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,9 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from jaxsim.grid._neighbours import MAX_RADIUS
-from jaxsim.train._talk import Talk, in_each_world, num_slots, own_part, with_messages
+from jaxsim.train._seen import Seen
+from jaxsim.train._seen import own_part as own_part
+from jaxsim.train._talk import in_each_world, num_slots, with_messages
 
 Parts = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each part of an input
 
@@ -37,6 +39,7 @@ class NetworkSettings(Struct, frozen=True, kw_only=True):
         normalize: Whether the inputs are standardized by their running mean and variance.
         neighbours: The radius within which agents exchange messages, or 0 for none.
         rounds: The number of rounds within a step in which neighbours choose their actions.
+        share: Who shares one set of weights: "all" agents, each "team", or "none".
     """
 
     network: Any = "mlp"
@@ -45,6 +48,7 @@ class NetworkSettings(Struct, frozen=True, kw_only=True):
     normalize: bool = False
     neighbours: Annotated[int, Meta(ge=0, le=MAX_RADIUS)] = 0
     rounds: Annotated[int, Meta(ge=1, le=1000)] = 1
+    share: Literal["all", "team", "none"] = "all"
 
 
 class Perceptron(linen.Module):
@@ -61,15 +65,15 @@ class Perceptron(linen.Module):
 class Network(Perceptron):
     """A body, then a GRU if `memory` is not 0, then a linear layer.
 
-    With `neighbours`, its inputs are a `Talk`. If it `listens`, two more layers before the last
+    With `neighbours`, its inputs are a `Seen`. If it `listens`, two more layers before the last
     take in what the neighbours have chosen.
     """
 
     parts: Parts = ()
     body: Any = "mlp"  # or "conv", or a user's module
     memory: int = 0
-    neighbours: int = 0  # the radius
-    listens: bool = False
+    neighbours: int = dataclasses.field(default=0, kw_only=True)  # the radius
+    listens: bool = dataclasses.field(default=False, kw_only=True)
 
     def __call__(self, x: Any) -> Array:
         """[..., F] to [..., outputs], with a blank memory."""
@@ -94,24 +98,24 @@ class Network(Perceptron):
     def _blank_inputs(self) -> Any:
         """Those of one agent, to draw the first weights with."""
         x = jnp.zeros((1, sum(math.prod(shape) for _, shape in self.parts)))
-        return Talk(x, jnp.full((1, num_slots(self.neighbours)), -1)) if self.neighbours else x
+        return Seen(x, jnp.full((1, num_slots(self.neighbours)), -1)) if self.neighbours else x
 
     @linen.nowrap
-    def _before_hearing(
-        self, weights: Any, x: Talk, memory: Any, active: Array
-    ) -> tuple[Any, Callable[[Array], Array]]:
-        """The next memory, and the outputs as a function of `heard`, which runs the last layers."""
-        memory, mind = self.apply(weights, x, memory, active, False, method="_run")
+    def _mind(self, weights: Any, x: Seen, memory: Any, active: Array) -> Any:
+        """The next memory, and what the agents have in mind before they hear any choice."""
+        return self.apply(weights, x, memory, active, False, method="_run")
+
+    @linen.nowrap
+    def _reply(self, weights: Any, mind: Array, x: Seen) -> Any:
+        """The outputs once `x.heard` is known. This runs only the last layers."""
         reply = _Reply(self.outputs, self.output_gain)
-        return memory, lambda heard: reply.apply(
-            {"params": weights["params"]["reply"]}, mind, heard
-        )
+        return reply.apply({"params": weights["params"]["reply"]}, mind, x.heard)
 
     @linen.compact
     def _run(self, x: Any, memory: Any, active: Any, replies: bool = True) -> tuple[Any, Array]:
-        if self.neighbours and not isinstance(x, Talk):
+        if self.neighbours and not isinstance(x, Seen):
             cause = "with neighbours, a network must be told who is near whom"
-            raise ValueError(f"{cause}: the algorithm must give the state to `Algorithm.seen`")
+            raise ValueError(f"{cause}: the algorithm must call `Algorithm.seen_in`")
         talk, x = x, own_part(x)
         leading = x.shape[:-1]
         near = talk.neighbours.reshape(-1, *talk.neighbours.shape[-2:]) if self.neighbours else None

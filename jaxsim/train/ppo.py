@@ -1,9 +1,10 @@
-"""PPO with one policy for all agents: IPPO, or MAPPO with a central critic.
+"""PPO: IPPO, or MAPPO with a central critic, and self-play against snapshots.
 
 To change the algorithm, copy this file, edit it, and give its class to `train` as `algorithm`.
 """
 
 import functools
+import math
 from typing import Annotated, Any, Literal, NamedTuple
 
 import jax
@@ -11,9 +12,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from msgspec import Meta
 
-from jaxsim import Batch
 from jaxsim.train import networks
-from jaxsim.train.algorithm import Algorithm, Count, Learner, Positive, Share
+from jaxsim.train.algorithm import Count, Learner, Positive, Share
+from jaxsim.train.ongoing import Ongoing, Worlds
 
 LOSS_TERMS = ("policy_loss", "value_loss", "entropy", "kl")
 _REWARD_SIZE = 0.1  # the root mean square of normalized rewards, which keeps values near 1
@@ -34,18 +35,7 @@ class Settings(networks.NetworkSettings, frozen=True):
     hidden: Annotated[tuple[Count, ...], Meta(max_length=64)] = (128, 128)
     critic: Literal["local", "central"] = "local"
     team_reward: bool = False
-
-
-class Worlds(NamedTuple):
-    """Where play stands. Episodes go on from one update to the next."""
-
-    state: Any
-    obs: Any  # [worlds, N, ...]
-    active: Array  # bool [worlds, N]
-    action_mask: Array  # bool [worlds, N, A]
-    returns: Array  # float32 [worlds]: so far in this episode, as a mean over agents
-    memory: Any = None  # float32 [worlds, N, H], for each network that has one, by name
-    reward_sums: Any = None  # float32 [worlds, 2], with `normalize`: of squares, and of their count
+    opponents: Share = 0.0
 
 
 class Sample(NamedTuple):
@@ -88,21 +78,15 @@ def advantages(
     return lax.scan(step_back, jnp.zeros_like(surprise[0]), steps, reverse=True)[1]
 
 
-class PPO(Algorithm):
+class PPO(Ongoing):
     """Proximal policy optimization. To change one part of it, override that method."""
 
     settings_type = Settings
 
     def reset(self, key: Array, params: Any) -> Worlds:
-        state, ts = self.batch.reset(key, params)
-        returns = jnp.zeros_like(ts.done, jnp.float32)
-        memory = {
-            name: jnp.zeros((*ts.active.shape, module.memory))
-            for name, module in self.modules.items()
-            if module.memory
-        }
-        sums = jnp.zeros((len(returns), 2)) if self.settings.normalize else None
-        return Worlds(state, ts.obs, ts.active, ts.action_mask, returns, memory or None, sums)
+        worlds = super().reset(key, params)
+        sums = jnp.zeros((len(worlds.active), 2)) if self.settings.normalize else None
+        return worlds._replace(reward_sums=sums)
 
     def play(
         self, key: Array, weights: Any, worlds: Worlds, params: Any
@@ -112,16 +96,13 @@ class PPO(Algorithm):
         The samples are [T, worlds, N], and the statistics are of the episodes that ended.
         """
 
-        def look(worlds: Worlds) -> Any:
-            return jax.vmap(self.seen)(worlds.obs, worlds.active, worlds.state)
-
         def judge(worlds: Worlds, obs: Any) -> Any:
             recall = jax.vmap(functools.partial(self.recall, weights))
             return recall(worlds.memory, obs, worlds.active, worlds.action_mask)
 
         def step(worlds: Worlds, key: Array) -> tuple[Worlds, Any]:
             action_key, step_key = jax.random.split(key)
-            obs, action = look(worlds), None
+            obs, action = self.look(worlds), None
             if self.settings.rounds > 1:
                 obs, action = self._in_turn(action_key, weights, worlds, obs)
             memory, log_probs, value = judge(worlds, obs)
@@ -129,24 +110,46 @@ class PPO(Algorithm):
                 action = jax.random.categorical(action_key, log_probs).astype(jnp.int32)
             chosen = networks.of_action(log_probs, action)
             sample = Sample(obs, worlds.active, worlds.action_mask, action, chosen, value)
+            if "opponent" in weights:
+                their_key = jax.random.fold_in(action_key, 1)
+                memory, sample = self._with_opponents(their_key, weights, worlds, memory, sample)
 
-            state, ts = self.batch.step(step_key, worlds.state, action, params)
-            returns = worlds.returns + ts.reward.mean(axis=1, where=state.used)
-            shown = ts.obs, ts.active, ts.action_mask
-            worlds = Worlds(state, *shown, returns * ~ts.done, memory, worlds.reward_sums)
-            team = {"team_return": returns * state.used.sum(axis=1)}
-            episode = {"return": returns, "metrics": team | ts.metrics}
-            return worlds, (sample, ts.reward, ts.terminated, ts.truncated, ts.done, episode)
+            members = self.members(worlds)
+            worlds, result = self.advance(
+                step_key, worlds._replace(memory=memory), sample.action, params
+            )
+            if self.settings.team_reward and self.env.team_names:
+                result = result._replace(reward=self.team_sums(result.reward, members))
+            return worlds, (sample, result._replace(reward=result.reward * sample.active))
 
         first_memory = jax.tree.map(lambda leaf: leaf[None], worlds.memory)
-        worlds, steps = lax.scan(step, worlds, jax.random.split(key, self.settings.rollout_steps))
-        samples, reward, terminated, truncated, done, episodes = steps
-        worlds, reward = self.learned_reward(worlds, reward, samples.active)
-        values = jnp.concatenate([samples.value, judge(worlds, look(worlds))[-1][None]])
-        advantage = advantages(reward, values, terminated, truncated, self.settings)
-        counts = self.total({"episodes": done.sum(), "agent_steps": samples.active.sum()})
-        means = jax.tree.map(lambda each: self.mean(each, done), episodes)
-        return worlds, samples._replace(advantage=advantage, memory=first_memory), counts | means
+        keys = jax.random.split(key, self.settings.rollout_steps)
+        worlds, (samples, steps) = lax.scan(step, worlds, keys)
+        worlds, reward = self.learned_reward(worlds, steps.reward, samples.active)
+        values = jnp.concatenate([samples.value, judge(worlds, self.look(worlds))[-1][None]])
+        advantage = advantages(reward, values, steps.terminated, steps.truncated, self.settings)
+        samples = samples._replace(advantage=advantage, memory=first_memory)
+        return worlds, samples, self.statistics(steps, samples.active)
+
+    def _with_opponents(
+        self, key: Array, weights: Any, worlds: Worlds, memory: Any, sample: Sample
+    ) -> tuple[Any, Sample]:
+        """In the first worlds one team learns, in turn, and the snapshot plays for the others."""
+        total, teams = len(worlds.active), len(self.env.team_names)
+        count = teams * min(math.ceil(self.settings.opponents * total / teams), total // teams)
+        index = jnp.arange(total)
+        is_past = ~self.members(worlds)[index, index % teams] & (index < count)[:, None]
+
+        each = (worlds.memory or {}).get("actor"), sample.obs, worlds.state, worlds.action_mask
+        choose = jax.vmap(self.choose, (0, None, 0, 0, 0, 0))
+        some = jax.tree.map(lambda leaf: leaf[:count], each)
+        theirs, _, scores = choose(jax.random.split(key, count), weights["opponent"], *some)
+        if memory is not None:
+            theirs = memory["actor"].at[:count].set(theirs)
+            memory = memory | {"actor": jnp.where(is_past[..., None], theirs, memory["actor"])}
+        action = sample.action.at[:count].set(scores.argmax(axis=2).astype(jnp.int32))
+        action = jnp.where(is_past, action, sample.action)
+        return memory, sample._replace(action=action, active=sample.active & ~is_past)
 
     def _in_turn(self, key: Array, weights: Any, worlds: Worlds, obs: Any) -> tuple[Any, Array]:
         """`obs` with what the agents heard in the rounds, and the actions that they drew."""
@@ -160,13 +163,14 @@ class PPO(Algorithm):
 
         Args:
             worlds: Where play stands. With `normalize`, it keeps the rewards' running size.
-            reward: float32 [T, worlds, N].
+            reward: float32 [T, worlds, N]. With `team_reward` in a task with teams, each agent
+                already has its team's sum.
             active: bool [T, worlds, N]: the agents that acted.
 
         Returns:
             The next `worlds`, and the new rewards.
         """
-        if self.settings.team_reward:
+        if self.settings.team_reward and not self.env.team_names:  # `play` sums those of teams
             reward = jnp.where(active, reward.sum(axis=2, keepdims=True), 0)
         if self.settings.normalize:
             new = jnp.stack([reward**2, active], axis=-1).sum(axis=(0, 2))
@@ -241,7 +245,7 @@ class PPO(Algorithm):
 
         `weights` are all networks'. The critic's own `memory`, and `active`, go to `Network.run`.
         """
-        own = x.own if self.settings.neighbours else x
+        own = networks.own_part(x)
         if self.settings.critic == "central":
             x = lax.collapse(own, own.ndim - 2)
         memory, value = self.critic.run(weights["critic"], x, memory, active)
@@ -260,9 +264,4 @@ class PPO(Algorithm):
             parts = tuple((name, (count, *shape)) for name, shape in actor.parts)
             return networks.critic(self.settings.hidden, count, parts)
         local = networks.critic(self.settings.hidden, 1, actor.parts, actor.body, actor.memory)
-        return local.clone(neighbours=actor.neighbours)
-
-    @property
-    def batch(self) -> Batch[Any, Any]:
-        """The worlds of one device."""
-        return Batch(self.env, self.settings.worlds // len(self.devices), autoreset="next_step")
+        return self.by_share(local.clone(neighbours=actor.neighbours))

@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jaxsim.env import Env
 from jaxsim.grid._neighbours import offsets_within
-from jaxsim.train._talk import Talk, own_part
+from jaxsim.train._seen import Seen, own_part
 from jaxsim.train.algorithm import Algorithm
 
 # Whether each mirror transposes, and its chance. Together they give all eight images equally often.
@@ -68,15 +68,16 @@ def _image(
     algorithm: Algorithm, transposed: bool, obs: Any, action_mask: Array, actions: Array
 ) -> tuple[Any, Array, Array]:
     env, settings, own = algorithm.env, algorithm.settings, own_part(obs)
-    mirror = jax.vmap(jax.vmap(lambda each: env.mirrored(each, transposed)))
+    mirror: Any = jax.vmap(jax.vmap(lambda each: env.mirrored(each, transposed)))
     own = own | {"obs": mirror(own["obs"])} if settings.agent_index else mirror(own)
     counterparts = _mirrored_actions(env, transposed)
     renamed = jnp.array([*counterparts, -1], jnp.int32)  # silence stays silence
-    if isinstance(obs, Talk):
+    obs = obs._replace(own=own) if isinstance(obs, Seen) else own
+    if settings.neighbours:
         slots = _counterparts(offsets_within(settings.neighbours), transposed)
         heard = None if obs.heard is None else renamed[obs.heard[..., slots]]
-        own = Talk(own, obs.neighbours[..., slots], heard)
-    return own, action_mask[..., counterparts], renamed[actions]
+        obs = obs._replace(neighbours=obs.neighbours[..., slots], heard=heard)
+    return obs, action_mask[..., counterparts], renamed[actions]
 
 
 def _mirrored_actions(env: Env[Any, Any], transposed: bool) -> list[int]:

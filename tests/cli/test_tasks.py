@@ -1,7 +1,6 @@
 """Foraging and Tag through the commands, none of which knows them."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -21,14 +20,11 @@ eval = {{ episodes = 1 }}
 """
 
 
-@pytest.mark.parametrize(
-    ("id", "metric", "policy"),
-    [("Foraging-v0", "loaded", "runs/tag"), ("Tag-v0", "tagged", "tag_teams:chasers")],
-)
-def test_train_eval_run_and_view(command, id, metric, policy):
+@pytest.mark.parametrize(("id", "metric"), [("Foraging-v0", "loaded"), ("Tag-v0", "tagged")])
+def test_train_eval_run_and_view(command, id, metric):
     pytest.importorskip("optax")
     Path("job.toml").write_text(TINY.format(id))
-    shutil.copy(ROOT / "examples" / "tag_teams.py", ".")
+    policy = "runs/tag"
 
     def report(*args):
         status, out, err = command(*args, "--json")
@@ -41,6 +37,11 @@ def test_train_eval_run_and_view(command, id, metric, policy):
     assert metric in run["metrics"]
     assert command("view", "one.rec", "--out", "one.png")[0] == 0
     assert len(Image.open("one.png").convert("RGB").getcolors(2**16)) > 3
+    status, out, err = command("eval", "job.toml", "--cross", "--policy", policy, "random")
+    if id == "Tag-v0":
+        assert (status, out.count("random"), "chaser_policy" in out) == (0, 4, True)
+    else:
+        assert "cross-play needs teams, and Foraging has none" in err
 
 
 @pytest.mark.parametrize("name", ["foraging", "tag"])

@@ -10,8 +10,10 @@ import pytest
 from flax import linen
 
 import jaxsim
+from jaxsim.formats.checkpoint import open_checkpoint
 from jaxsim.policies._fit import Training, require_observation
 from jaxsim.train import load_policy, train
+from jaxsim.train._policy import architecture_of
 from jaxsim.train.ppo import PPO
 from tests.helpers import key
 
@@ -28,7 +30,10 @@ class Net(linen.Module):
 
 
 class Valued(PPO):
-    deterministic = True
+    has_values = True
+
+    def seen(self, obs, active):
+        return super().seen(obs, active)
 
 
 OWN = tiny.TRAIN | {"algorithm": Valued, "network": Net(), "updates": 1}
@@ -67,6 +72,14 @@ def test_a_network_with_other_fields_is_refused(own, other, tmp_path):
     ):
         with pytest.raises(ValueError, match=r"its network has (gain=1|activation=relu), and"):
             use()
+
+
+def test_an_older_runs_own_setting_is_not_taken_for_a_newer_key(trained):
+    saved = open_checkpoint(trained)
+    for name in ("neighbours", "rounds"):
+        del saved.description.config["train"][name]
+    saved.description.config["train"]["share"] = 0.5
+    assert architecture_of(saved).share == "all"
 
 
 def test_an_algorithm_says_whether_its_policy_draws_its_actions(own, trained):

@@ -202,7 +202,7 @@ def test_a_mirrored_sample_is_one_of_the_mirrored_world():
     def images(key):
         state, ts = env.reset(KEY, params)
         state = state.replace(goals=state.positions + moves[labels])
-        obs = algorithm.seen(env.observe(state, params), ts.active, state)
+        obs = algorithm.seen_in(env.observe(state, params), ts.active, state)
         sample = algorithm.announced(KEY, obs, state, labels), jax.nn.one_hot(labels, 5) > 0, labels
         many = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (1, 64, *leaf.shape)), sample)
         return jax.tree.map(lambda leaf: leaf[0], samples.mirrored(key, algorithm, *many))
