@@ -110,7 +110,7 @@ class PPO(Ongoing):
                 action = jax.random.categorical(action_key, log_probs).astype(jnp.int32)
             chosen = networks.of_action(log_probs, action)
             sample = Sample(obs, worlds.active, worlds.action_mask, action, chosen, value)
-            if "opponent" in weights:
+            if self.settings.opponents:
                 their_key = jax.random.fold_in(action_key, 1)
                 memory, sample = self._with_opponents(their_key, weights, worlds, memory, sample)
 

@@ -57,7 +57,7 @@ class Whisper(jaxsim.Env):
         return spaces.Box(0, 1, (2,), np.float32)
 
     def reward(self, before, actions, after, params):
-        return (actions == partners(before.secrets)) / self.max_steps
+        return (actions == partners(before.secrets)) / params.max_steps
 
 
 class Differ(Whisper):
@@ -67,7 +67,7 @@ class Differ(Whisper):
         return jnp.zeros(self.num_agents, int)
 
     def reward(self, before, actions, after, params):
-        return (actions != partners(actions)) / self.max_steps
+        return (actions != partners(actions)) / params.max_steps
 
 
 class Telepath:
@@ -209,7 +209,7 @@ def test_a_mirrored_sample_is_one_of_the_mirrored_world():
 
     labels, slots, seen = jnp.array([0, 1, 2, 3, 4]), moves[[1, 3, 4, 2]] + 1, set()
     obs, masks, actions = jax.device_get(images(KEY))
-    for own, near, heard, mask, action in zip(*obs, masks, actions, strict=True):
+    for own, near, heard, mask, action in zip(*obs[:3], masks, actions, strict=True):
         assert own[np.arange(5), 2, *(moves[action] + 1).T].all()
         np.testing.assert_array_equal(own[:, 1, *slots.T], near >= 0)
         np.testing.assert_array_equal(heard[heard >= 0], action[near][heard >= 0])
