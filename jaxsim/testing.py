@@ -63,10 +63,7 @@ def check_env(env: Env[Any, Any], params: Params, *, num_steps: int = 32, seed: 
     _check_vmap(env, keys, actions, every_params, episodes)
     _check_briefings(env, episodes)
     if env.team_names:
-        teams = spaces.MultiDiscrete([len(env.team_names)] * env.num_agents)
-        for moment in itertools.chain(*episodes):
-            fault = f"team_indices lies outside {teams}"
-            _require(np.asarray(moment["teams"]) in teams, "spaces", fault)
+        _check_teams(env, episodes)
 
 
 # All that a task tells of a world: the state, the time step, and what its other hooks give.
@@ -284,6 +281,13 @@ def _check_briefings(env: Env[Any, Any], episodes: list[list[Moment]]) -> None:
             advice = "Override `briefing`, or planners will play this task wrongly"
             warnings.warn(f"briefing: {fault}. {advice}", stacklevel=3)
             return
+
+
+def _check_teams(env: Env[Any, Any], episodes: list[list[Moment]]) -> None:
+    teams = spaces.MultiDiscrete([len(env.team_names)] * env.num_agents)
+    fault = f"team_indices lies outside {teams}"
+    for moment in itertools.chain(*episodes):
+        _require(np.asarray(moment["teams"]) in teams, "spaces", fault)
 
 
 def _check_vmap(

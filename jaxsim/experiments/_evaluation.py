@@ -68,8 +68,10 @@ def run_evaluation(
         require_writable(plot)
 
     def entrants(case: Case | GivenCase) -> list[Entrant]:
-        if lineups or not table.cross:
-            return pairings(groups) if lineups else alone(groups[0])
+        if lineups:
+            return pairings(groups)
+        if not table.cross:
+            return alone(groups[0])
         _, env, *_ = case.make(alone(groups[0])[0].members[0])
         if not env.team_names:
             raise ValueError(f"cross-play needs teams, and {type(env).__name__} has none")

@@ -30,7 +30,7 @@ from jaxsim.train._inputs import (
     width_of,
     with_agent_index,
 )
-from jaxsim.train._rounds import choose_in_rounds
+from jaxsim.train._rounds import actor_scores
 from jaxsim.train._seen import with_company
 from jaxsim.train._separate import by_team, separated
 from jaxsim.train.algorithm import Count
@@ -135,19 +135,15 @@ class TrainedPolicy(struct.PyTreeNode):
             scores = values if origin.has_values else networks.masked(logits, ts.action_mask)
             return origin.habit(scores + noise, state, ts, params)
 
+        env = None
         if actor.neighbours or by_team(actor):
             origin.require_world(state, params)
-            x = with_company(x, params._env, state, actor.neighbours, by_team(actor))
-        if origin.rounds == 1:
-            carry, logits = actor.run(self.weights, x, carry, ts.active)
-            return carry, scores_of(logits)
-        carry, mind = actor._mind(self.weights, x, carry, ts.active)
-
-        def score(heard: Array) -> Array:
-            return scores_of(actor._reply(self.weights, mind, x._replace(heard=heard)))
-
-        rules = x.neighbours, params._env.briefing(state), actor.neighbours, origin.rounds
-        return carry, choose_in_rounds(key, state, *rules, score)[1]
+            env = params._env
+            x = with_company(x, env, state, actor.neighbours, by_team(actor))
+        carry, _, scores = actor_scores(
+            key, actor, self.weights, x, carry, ts.active, origin.rounds, env, state, scores_of
+        )
+        return carry, scores
 
     def act(
         self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any

@@ -15,9 +15,38 @@ from jax import Array, lax
 from jaxsim.briefing import Briefing
 from jaxsim.grid import same_cell
 from jaxsim.grid._neighbours import offsets_within
+from jaxsim.train.networks import Network
 
 _SILENT = -1
 _RESTING_SHARE = 4  # resting agents choose in the last quarter of the rounds
+
+
+def actor_scores(
+    key: Array,
+    actor: Network,
+    weights: Any,
+    x: Any,
+    memory: Any,
+    active: Array,
+    rounds: int,
+    env: Any,
+    state: Any,
+    scores_of: Callable[[Array], Array],
+) -> tuple[Any, Array | None, Array]:
+    """The next memory, what each agent heard, and the `scores_of` the actor's outputs [N, A].
+
+    With one round nothing is heard, and neither `env` nor `state` is read.
+    """
+    if rounds == 1:
+        memory, outputs = actor.run(weights, x, memory, active)
+        return memory, None, scores_of(outputs)
+    memory, mind = actor._mind(weights, x, memory, active)
+
+    def score(heard: Array) -> Array:
+        return scores_of(actor._reply(weights, mind, x._replace(heard=heard)))
+
+    rules = x.neighbours, env.briefing(state), actor.neighbours, rounds
+    return memory, *choose_in_rounds(key, state, *rules, score)
 
 
 def choose_in_rounds(

@@ -18,7 +18,7 @@ from msgspec import Meta
 
 from jaxsim.env import Env
 from jaxsim.train import _inputs, networks
-from jaxsim.train._rounds import choose_in_rounds
+from jaxsim.train._rounds import actor_scores, choose_in_rounds
 from jaxsim.train._seen import Seen, own_part, with_company
 from jaxsim.train._separate import separated
 
@@ -200,15 +200,11 @@ class Algorithm:
         def scores_of(logits: Array) -> Array:
             return networks.masked(logits, action_mask) + noise
 
-        if self.settings.rounds == 1:
-            memory, logits = self.actor.run(weights["actor"], x, memory, state.active)
-            return memory, obs, scores_of(logits)
-        memory, mind = self.actor._mind(weights["actor"], x, memory, state.active)
-
-        def score(heard: Array) -> Array:
-            return scores_of(self.actor._reply(weights["actor"], mind, x._replace(heard=heard)))
-
-        return memory, *self._in_rounds(key, obs, state, score)
+        running = self.actor, weights["actor"], x, memory, state.active
+        memory, heard, scores = actor_scores(
+            key, *running, self.settings.rounds, self.env, state, scores_of
+        )
+        return memory, obs if heard is None else obs._replace(heard=heard), scores
 
     def announced(self, key: Array, obs: Any, state: Any, actions: Array) -> Any:
         """One world's `obs`, with what each agent would have heard if they had chosen `actions`.
@@ -218,7 +214,9 @@ class Algorithm:
         if self.settings.rounds == 1:
             return obs
         scores = jax.nn.one_hot(actions, self.actor.outputs)
-        return self._in_rounds(key, obs, state, lambda heard: scores)[0]
+        rules = self.env.briefing(state), self.settings.neighbours, self.settings.rounds
+        heard, _ = choose_in_rounds(key, state, obs.neighbours, *rules, lambda heard: scores)
+        return obs._replace(heard=heard)
 
     def total(self, values: Any) -> Any:
         """The sum of `values`, a pytree, over all devices."""
@@ -354,13 +352,6 @@ class Algorithm:
     def _on_devices(self, local: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
         mesh = self.shardings[0].mesh
         return jax.shard_map(local, mesh=mesh, in_specs=inputs, out_specs=outputs, check_vma=False)
-
-    def _in_rounds(
-        self, key: Array, obs: Seen, state: Any, score: Callable[[Array], Array]
-    ) -> tuple[Seen, Array]:
-        rules = self.env.briefing(state), self.settings.neighbours, self.settings.rounds
-        heard, scores = choose_in_rounds(key, state, obs.neighbours, *rules, score)
-        return obs._replace(heard=heard), scores
 
     @property
     def _meets_snapshots(self) -> bool:

@@ -106,7 +106,8 @@ class Ongoing(Algorithm):
         state, ts = self.batch.step(key, worlds.state, action, params)
         returns = worlds.returns + ts.reward.mean(axis=1, where=state.used)
         metrics = {"team_return": returns * state.used.sum(axis=1)}
-        worlds = Worlds(state, ts.obs, ts.active, ts.action_mask, returns * ~ts.done, *worlds[5:])
+        worlds = worlds._replace(state=state, returns=returns * ~ts.done)
+        worlds = worlds._replace(obs=ts.obs, active=ts.active, action_mask=ts.action_mask)
         if worlds.team_returns is not None:
             members = self.members(worlds)
             paid = (ts.reward[:, None] * members).sum(axis=2)

@@ -104,7 +104,7 @@ class PPO(Ongoing):
             action_key, step_key = jax.random.split(key)
             obs, action = self.look(worlds), None
             if self.settings.rounds > 1:
-                obs, action = self._in_turn(action_key, weights, worlds, obs)
+                _, obs, action = self._draw(action_key, weights, worlds, obs)
             memory, log_probs, value = judge(worlds, obs)
             if action is None:
                 action = jax.random.categorical(action_key, log_probs).astype(jnp.int32)
@@ -140,23 +140,20 @@ class PPO(Ongoing):
         index = jnp.arange(total)
         is_past = ~self.members(worlds)[index, index % teams] & (index < count)[:, None]
 
-        each = (worlds.memory or {}).get("actor"), sample.obs, worlds.state, worlds.action_mask
-        choose = jax.vmap(self.choose, (0, None, 0, 0, 0, 0))
-        some = jax.tree.map(lambda leaf: leaf[:count], each)
-        theirs, _, scores = choose(jax.random.split(key, count), weights["opponent"], *some)
+        some = jax.tree.map(lambda leaf: leaf[:count], (worlds, sample.obs))
+        theirs, _, drawn = self._draw(key, weights["opponent"], *some)
         if memory is not None:
             theirs = memory["actor"].at[:count].set(theirs)
             memory = memory | {"actor": jnp.where(is_past[..., None], theirs, memory["actor"])}
-        action = sample.action.at[:count].set(scores.argmax(axis=2).astype(jnp.int32))
-        action = jnp.where(is_past, action, sample.action)
+        action = jnp.where(is_past, sample.action.at[:count].set(drawn), sample.action)
         return memory, sample._replace(action=action, active=sample.active & ~is_past)
 
-    def _in_turn(self, key: Array, weights: Any, worlds: Worlds, obs: Any) -> tuple[Any, Array]:
-        """`obs` with what the agents heard in the rounds, and the actions that they drew."""
+    def _draw(self, key: Array, weights: Any, worlds: Worlds, obs: Any) -> tuple[Any, Any, Array]:
+        """The actor's next memory, `obs` with what was heard in rounds, and the actions drawn."""
         keys, memory = jax.random.split(key, len(worlds.active)), worlds.memory or {}
         each = memory.get("actor"), obs, worlds.state, worlds.action_mask
-        _, obs, scores = jax.vmap(self.choose, (0, None, 0, 0, 0, 0))(keys, weights, *each)
-        return obs, scores.argmax(axis=2).astype(jnp.int32)
+        new, obs, scores = jax.vmap(self.choose, (0, None, 0, 0, 0, 0))(keys, weights, *each)
+        return new, obs, scores.argmax(axis=2).astype(jnp.int32)
 
     def learned_reward(self, worlds: Worlds, reward: Array, active: Array) -> tuple[Worlds, Array]:
         """Turn the task's rewards into those that the agents learn from.

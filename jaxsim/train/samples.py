@@ -43,7 +43,7 @@ def mirrored(
     Args:
         key: A random key.
         algorithm: The algorithm, whose env has the hook `mirrored`.
-        obs: As `Algorithm.seen` gives it, [T, worlds, N, ...].
+        obs: As `Algorithm.seen_in` gives it, [T, worlds, N, ...].
         action_mask: bool [T, worlds, N, A].
         actions: int32 [T, worlds, N].
 
