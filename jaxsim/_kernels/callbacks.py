@@ -26,7 +26,8 @@ def call_host(function: Callable[[Any], Any], like: Any, given: Any) -> Any:
     def anywhere(given: Any) -> Any:
         return jax.pure_callback(on_copies, like, given, vmap_method="broadcast_all")
 
-    # `pure_callback` makes a JAX array of each argument, which can take longer than a step.
+    # `pure_callback` makes a JAX array of each argument, which can take longer than a step. It
+    # leaves large copies to the threads that run programs, and hangs if all of those are waiting.
     in_place = buffer_callback(into_buffers, like, vmap_method="broadcast_all")
     return jax.lax.platform_dependent(given, cpu=in_place, default=anywhere)
 

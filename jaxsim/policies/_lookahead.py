@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
 from jaxsim._base.values import as_count
+from jaxsim._kernels.callbacks import call_host
 from jaxsim._kernels.random import Stream, seed_of
 from jaxsim.policies._guidance import as_option, costs_in, fields_of
 from jaxsim.policies._steering import Steering
@@ -100,7 +100,7 @@ class Lookahead(struct.PyTreeNode):
         host.compile_for(problem)
         search = host.Search(self.window, self.rounds, follows_traffic and world.task.lifelong)
         given = seed, problem, carry_on(problem, plan, now), memory
-        plan, memory = jax.pure_callback(search, given[2:], *given, vmap_method="broadcast_all")
+        plan, memory = call_host(search, given[2:], given)
         actions = action_between(now, plan[:, 1], fields.turns)
         if isinstance(ways, Planner):
             actions = jnp.where(memory.pibt_steps > 0, of_pibt, actions)

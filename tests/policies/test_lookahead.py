@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -103,3 +104,22 @@ def test_no_users_program_has_the_mark_that_can_abort_xla(policy):
 def test_numba_is_imported_only_when_it_is_needed():
     program = "import sys, jaxsim.cli, jaxsim.policies; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+ON_ONE_CORE = """
+import os
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+import jax, jax.numpy as jnp, jaxsim
+env, params = jaxsim.make("Fleet-v0", size=20, layout="empty", num_agents=100, observation="none")
+late_key = jax.jit(lambda seed: jax.random.key(jnp.sort(jnp.arange(10**6) * seed % 1009)[-1]))
+policy = jaxsim.policies.Lookahead(None, rounds=1)
+for seed in range(2):
+    print(jaxsim.rollout(late_key(seed), jaxsim.Batch(env, 1), policy, params, 2)[0].time)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="it needs one core")
+def test_it_does_not_hang_when_its_program_holds_the_only_thread_that_jax_has():
+    """A program whose input is not ready yet runs on JAX's pool, and not on the caller's thread."""
+    done = subprocess.run([sys.executable, "-c", ON_ONE_CORE], capture_output=True, timeout=300)
+    assert done.stdout.split() == [b"[2]", b"[2]"]

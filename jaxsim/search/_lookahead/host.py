@@ -23,9 +23,9 @@ class Search:
     rounds: int | None
     detours: bool  # whether recent traffic adds to the costs
 
-    def __call__(self, *arguments: Any) -> tuple[Any, Memory]:
+    def __call__(self, arguments: Any) -> tuple[Any, Memory]:
         """The next plan and memory. All arrays may have the same leading axes of worlds."""
-        seed, _, *results = arguments = jax.tree.map(np.array, arguments)
+        seed, _, *results = arguments
 
         def one_world(index: tuple[int, ...]) -> None:
             own = jax.tree.map(lambda leaf: leaf[index], arguments)
