@@ -61,5 +61,6 @@ def play(name: str) -> Figures:
         f"{name}: fewest": min(tasks),
         f"{name}: most": max(tasks),
         f"{name}: seconds a step": statistics.fmean(played.seconds / steps for _, played in runs),
+        f"{name}: seconds to compile": runs[0][1].compile_seconds,
         f"{name}: GiB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
     }

@@ -39,7 +39,7 @@ def kept_on_disk(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @compiled
 def holders_of(problem: Problem, plan: Any) -> Any:
-    holders = np.full((plan.shape[1], *problem.dead_ends.shape), NOBODY, np.int32)
+    holders = np.full((plan.shape[1], *problem.tolls.shape[1:]), NOBODY, np.int32)
     for agent in np.flatnonzero(problem.present):
         holders[0, row_of(plan[agent, 0]), col_of(plan[agent, 0])] = agent
         hold(holders, plan[agent], agent)

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxsim.grid._actions import MOVES, NUM_ACTIONS, UP, WAIT, direction_of, opposite
 from jaxsim.search._costs.poses import cell_of, col_of, layer_of, row_of
+from jaxsim.search._lookahead.pockets import Pockets
 from jaxsim.search._lookahead.problem import Memory, Problem
 from jaxsim.search._lookahead.settings import SHUT, Settings
 
@@ -22,20 +23,21 @@ def _jams(settings: Settings, problem: Problem, memory: Memory) -> Any:
 
 
 def weights_of(
-    settings: Settings, problem: Problem, memory: Memory, now: Any, steepness: float
+    settings: Settings, problem: Problem, memory: Memory, now: Any, steepness: float, leaving: float
 ) -> Any:
     """float64 [N]: how much each agent's loss counts.
 
     If all counted alike, a crowd would settle where no move gains more than it loses. So lifelong
-    agents are ranked by nearness. One in a dead end comes first, and one that leaves a jam outranks
-    one that heads for it. Agents with one goal each would then never leave it to let another pass,
-    so they keep their order.
+    agents are ranked by nearness. One that leaves a jam or a packed pocket outranks one that heads
+    for it. Agents with one goal each would then never leave it to let another pass, so they keep
+    their order.
     """
     here, goals = ((row_of(each), col_of(each)) for each in (now, problem.goals))
-    jam = _jams(settings, problem, memory)
-    order = problem.distances + settings.jam_distance * (jam[goals] - jam[here])
+    pockets = Pockets.find(problem.tolls[WAIT] < SHUT, now[problem.present])
+    jam = settings.jam_distance * _jams(settings, problem, memory)
+    jam = jam + settings.pocket_distance * pockets.pressures(now[problem.present])
+    order = problem.distances + jam[goals] - jam[here]
     order = np.where(problem.distances > 0, order, np.inf) if problem.lifelong else 0 * order
-    order = np.where(problem.dead_ends[here] & (problem.distances > 0), -np.inf, order)
     movable = np.flatnonzero(problem.movable & ~problem.idle)
     ranked = movable[order[movable].argsort(kind="stable")]
     weights = np.ones(len(now))
@@ -44,7 +46,8 @@ def weights_of(
     # Each grows at a pace of its own, so that two who block each other draw apart.
     paces = 1 + (np.cumsum(problem.movable) % 5 - 2) / 6
     doublings = memory.urgency * paces / settings.doubling
-    return weights * 2 ** np.minimum(doublings, _MOST_DOUBLINGS)
+    weights *= 2 ** np.minimum(doublings, _MOST_DOUBLINGS)
+    return weights + leaving * pockets.leaving(now, problem.goals, settings.small_pocket)
 
 
 def oncoming_flows(memory: Memory) -> Any:

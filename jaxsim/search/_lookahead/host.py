@@ -11,6 +11,7 @@ from jaxsim._base.devices import num_cores
 from jaxsim.search._lookahead import congestion
 from jaxsim.search._lookahead.chains import push_in_chains
 from jaxsim.search._lookahead.nudges import nudge, tails_of
+from jaxsim.search._lookahead.pockets import Pockets
 from jaxsim.search._lookahead.problem import Memory, Problem
 from jaxsim.search._lookahead.settings import SETTINGS, SHUT, WITH_ONE_GOAL
 
@@ -47,14 +48,14 @@ class Search:
             memory = congestion.with_turn_of_pibt(settings, problem, memory)
         if not count or memory.pibt_steps:
             return plan, memory
-        horizon, steepness, detours = (
+        horizon, steepness, leaving, detours = (
             np.interp(memory.crowding, settings.crowding, values)
-            for values in (settings.horizon, settings.steepness, settings.detours)
+            for values in (settings.horizon, settings.steepness, settings.leaving, settings.detours)
         )
         horizon = self.horizon or round(horizon)
         rounds = np.clip(settings.attempts // count, settings.least_rounds, settings.most_rounds)
         effort = count * int(self.rounds or rounds)
-        weights = congestion.weights_of(settings, problem, memory, plan[:, 0], steepness)
+        weights = congestion.weights_of(settings, problem, memory, plan[:, 0], steepness, leaving)
         leaders = np.lexsort((-weights, ~problem.movable))[:count]
 
         layers = len(problem.steps)
@@ -81,3 +82,4 @@ def compile_for(problem: Problem) -> None:
     given = np.random.default_rng(), SETTINGS, blank, np.ones(1), nobody, plan
     nudge(*given, tails_of(((0,),), 1), 0)
     push_in_chains(*given, 0)
+    Pockets.find(np.ones((1, 1), bool), plan[:, 0])

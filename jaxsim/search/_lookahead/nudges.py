@@ -73,9 +73,7 @@ def nudge(
     options = np.zeros((len(plan), count, depth + 1), np.int32)
     losses, now = np.zeros((len(plan), count)), np.zeros(len(plan))
     for agent in leaders:
-        now[agent] = _rank(
-            rng, settings, problem, agent, plan[agent], tails, options[agent], losses[agent]
-        )
+        now[agent] = _rank(rng, problem, agent, plan[agent], tails, options[agent], losses[agent])
     # For each place in the row: who it is, which option it tries, and what may still be lost.
     members, choices = np.zeros((2, settings.most_nudged + 1), np.int64)
     gains = np.zeros(len(members))
@@ -134,27 +132,20 @@ def _only_one_met(holders: Any, firm: Any, path: Any) -> int:
 
 @compiled
 def _rank(
-    rng: Any,
-    settings: Settings,
-    problem: Problem,
-    agent: int,
-    path: Any,
-    tails: Tails,
-    options: Any,
-    losses: Any,
+    rng: Any, problem: Problem, agent: int, path: Any, tails: Tails, options: Any, losses: Any
 ) -> float:
     """Fill in each route's best tail and its loss, from the least, and give that of `path`."""
     depth = tails.actions.shape[1]
     is_whole, tail = len(path) == depth + 1, path[-1 - depth :].copy()
     has_arrived = problem.goes_on[agent] and (cell_of(path[1:-depth]) == problem.goals[agent]).any()
-    present = _tail_loss(settings, problem, agent, tail, has_arrived)
+    present = _tail_loss(problem, agent, tail, has_arrived)
     losses[:] = np.inf
     for number in range(len(tails.actions)):
         actions, route = tails.actions[number], tails.routes[number]
         is_allowed = not is_whole or problem.allowed[agent, actions[0]]
         if not (is_allowed and _drive(problem, actions, tail)):
             continue
-        loss = _tail_loss(settings, problem, agent, tail, has_arrived)
+        loss = _tail_loss(problem, agent, tail, has_arrived)
         if loss < losses[route]:
             losses[route] = loss
             for time in range(depth + 1):
@@ -177,9 +168,7 @@ def _drive(problem: Problem, actions: Any, tail: Any) -> bool:
 
 
 @inlined
-def _tail_loss(
-    settings: Settings, problem: Problem, agent: int, tail: Any, has_arrived: bool
-) -> float:
+def _tail_loss(problem: Problem, agent: int, tail: Any, has_arrived: bool) -> float:
     """The steps until it arrives or ends, and its distance then. Its moves are not charged."""
     goal, goes_on, loss, last = problem.goals[agent], problem.goes_on[agent], 0.0, tail[0]
     for time in range(1, len(tail)):
@@ -189,6 +178,4 @@ def _tail_loss(
         else:
             loss += 0 if on_goal and cell_of(last) == goal and not goes_on else STEP
             last, has_arrived = tail[time], on_goal and goes_on
-    is_trapped = problem.dead_ends[row_of(tail[-1]), col_of(tail[-1])] and cell_of(tail[-1]) != goal
-    loss += further(problem.further[agent], problem.corners[agent], last)
-    return float(loss + is_trapped * settings.dead_end_cost)
+    return float(loss + further(problem.further[agent], problem.corners[agent], last))

@@ -30,7 +30,6 @@ class Problem(NamedTuple):
     present: Any  # bool [N]
     movable: Any  # bool [N]
     allowed: Any  # bool [N, A]: the actions that each agent may take now
-    dead_ends: Any  # bool [H, W]: the cells with one way out
     lifelong: Any  # bool []
     idle: Any  # bool [N]: their goals are where they stand
     goes_on: Any  # bool [N]: they get new goals when they arrive, so their later steps are free
@@ -59,7 +58,6 @@ class Problem(NamedTuple):
             corners=poses.pack(tops, lefts),
             distances=fields.distances(now),
             goals=jnp.where(is_lost(here.ravel()), poses.cell_of(now), poses.pack(rows, cols)),
-            dead_ends=(fields.tolls[UP:] < FAR).sum(axis=0) == 1,
             **agents,
         )
 

@@ -69,9 +69,8 @@ def loss_of(settings: Settings, problem: Problem, agent: int, path: Any) -> floa
         rests = cell_of(here) == cell_of(there) == goal and not problem.goes_on[agent]
         loss += _step_loss(toll, change, rests, time / horizon, settings.fading)
         if cell_of(there) == goal and problem.goes_on[agent]:
-            return float(loss)
-    is_trapped = problem.dead_ends[row_of(path[-1]), col_of(path[-1])] and cell_of(path[-1]) != goal
-    return float(loss + is_trapped * settings.dead_end_cost)
+            break
+    return float(loss)
 
 
 @compiled
@@ -101,7 +100,6 @@ def pushing_path(
     first, count, limit = 0, 1, np.inf
     for time in range(horizon):
         end, least = count, np.inf
-        own_price = price + settings.short_notice * max(2 - time, 0)
         for index in range(first, end):
             node = nodes[index]
             here = node.pose
@@ -117,10 +115,6 @@ def pushing_path(
                     change = further(square, corner, there) - further(square, corner, here)
                     rests = on_goal and cell_of(here) == goal and not goes_on
                     loss = _step_loss(toll, change, rests, time / horizon, settings.fading)
-                    if time + 1 == horizon and not on_goal:
-                        loss += (
-                            problem.dead_ends[row_of(there), col_of(there)] * settings.dead_end_cost
-                        )
                 if node.loss + loss > most_loss:
                     continue
 
@@ -129,7 +123,7 @@ def pushing_path(
                     if other != NOBODY and firm[other]:
                         extra = np.inf
                     elif other != NOBODY and other != pushed:
-                        extra += own_price + STEP / 3 * noise[(other + salt) % 1024]
+                        extra += price + STEP / 3 * noise[(other + salt) % 1024]
                         pushed = other
                 cost = node.cost + loss + extra + noise[(count + action + salt) % 1024] / 20
                 if cost == np.inf or cost > least + beam:

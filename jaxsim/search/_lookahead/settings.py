@@ -16,6 +16,7 @@ class Settings(NamedTuple):
     crowding: tuple[float, ...] = (0.12, 0.3, 0.45)
     horizon: tuple[float, ...] = (15.0, 9.0, 4.0)  # a packed crowd cannot keep to a long plan
     steepness: tuple[float, ...] = (0.0, 1.0, 2.0)  # a weight is an agent's rank to this power
+    leaving: tuple[float, ...] = (0.0, 3.0, 3.0)  # is added to it on the way out of a small pocket
     detours: tuple[float, ...] = (0.0, 1.0, 1.0)  # how much recent traffic adds to the costs
 
     # Effort
@@ -32,6 +33,8 @@ class Settings(NamedTuple):
 
     # Weights
     jam_distance: int = 100 * STEP  # a full jam at its goal ranks an agent as so much further
+    pocket_distance: int = 30 * STEP  # and so does each packed pocket that its goal is in
+    small_pocket: int = 12  # cells. Emptying a larger one holds up too many.
     idle_weight: float = 0.1  # that of an agent with nowhere to go, over the least of the others
     patience: int = 8  # after so many steps without progress, an agent's weight grows,
     doubling: int = 8  # and doubles in about so many,
@@ -42,7 +45,6 @@ class Settings(NamedTuple):
     pibt_spell: int = 24  # PIBT plays so many, since it can reorder the agents in a dead end
 
     # Both kinds of attempt
-    dead_end_cost: int = 2 * STEP  # of a path that ends in one, unless the goal is there
     heat: int = STEP // 2  # the mean rise of the cost that the first attempt may keep
 
     # Nudges
@@ -54,12 +56,11 @@ class Settings(NamedTuple):
     # Chains
     most_pushed: int = 8  # nobody more is pushed once a chain has so many members
     highest_price: int = 3 * STEP  # of a push. Each attempt draws its own.
-    member_price: int = STEP // 2  # is added to that for each agent that is pushed already,
-    short_notice: int = 2 * STEP  # and this for a push in the second step, or twice in the first
+    member_price: int = STEP // 2  # is added to that for each agent that is pushed already
     beam: int = 2 * STEP  # a search drops what costs this much and a push more than the best
     fading: float = 0.2  # a loss at the end of a plan counts this much less than one now
 
 
 SETTINGS = Settings()
 # An agent with one goal must make way early, before it rests there in another's way.
-WITH_ONE_GOAL = SETTINGS._replace(patience=3, doubling=2, short_notice=STEP // 2)
+WITH_ONE_GOAL = SETTINGS._replace(patience=3, doubling=2)
