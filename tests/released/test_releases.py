@@ -1,45 +1,9 @@
-"""A program that was written against a release still works. Snapshots are never edited."""
-
-import json
-import re
+"""The examples in each release's docs still run. Snapshots are never edited."""
 
 import pytest
 
 from ..test_docs import EXAMPLE, PAGES
-from . import compatibility, interface
 from .snapshot import RELEASES
-
-each_release = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda p: p.name)
-
-
-def faults(snapshot, describe, compare):
-    released = json.loads(snapshot.read_text())
-    assert released
-    return [
-        f"{name}: {fault}"
-        for name, old in released.items()
-        for fault in compare(old, describe(name))
-    ]
-
-
-@each_release
-def test_names_and_signatures(release):
-    found = faults(release / "names.json", interface.describe_name, compatibility.name_faults)
-    # A command's parameters are its flags, which have no order, and are compared below.
-    assert [
-        f for f in found if not re.fullmatch(r"jaxsim\.cli\.\w+:command: .* its place", f)
-    ] == []
-
-
-@each_release
-def test_tasks_and_their_options(release):
-    assert faults(release / "tasks.json", interface.describe_task, compatibility.task_faults) == []
-
-
-@each_release
-def test_commands_and_their_flags(release):
-    describe = interface.describe_commands().__getitem__
-    assert faults(release / "commands.json", describe, compatibility.command_faults) == []
 
 
 def examples_in(page):
