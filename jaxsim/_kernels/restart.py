@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
+from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxsim._kernels.indexing import IN_BOUNDS
 from jaxsim._kernels.platforms import by_platform
@@ -123,13 +124,12 @@ def _one_by_one(fresh: Callable[[T, Any], T], mask: Array, inputs: Any, values: 
     def restart_one(carry: tuple[Array, T]) -> tuple[Array, T]:
         world, values = carry
         where = jnp.unravel_index(world, mask.shape) if mask.ndim != 1 else (world,)
-        new = _draw(fresh, (values, inputs), world < mask.size, where)
+        new = _draw(fresh, (values, inputs), where)
         _require_same_shapes(values, new, mask.ndim)
         values = jax.tree.map(lambda old, new: _write(old, where, new), values, new)
         return next_after(world), values
 
-    first = next_after(-1), values
-    return lax.while_loop(lambda carry: carry[0] < mask.size, restart_one, first)[1]
+    return _rarely(mask.size, restart_one, next_after(-1), values)
 
 
 def _in_chunks(fresh: Callable[[T, Any], T], mask: Array, inputs: Any, values: T) -> T:
@@ -145,7 +145,7 @@ def _in_chunks(fresh: Callable[[T, Any], T], mask: Array, inputs: Any, values: T
         done, values = carry
         # Spare lanes repeat the last world, so that they prolong none of its loops.
         where = jnp.unravel_index(queue[jnp.minimum(done + lanes, total - 1)], mask.shape)
-        new = jax.vmap(functools.partial(_draw, fresh, (values, inputs), done < total))(where)
+        new = jax.vmap(functools.partial(_draw, fresh, (values, inputs)))(where)
         # They must not write: under `vmap`, equal keys of some kinds draw different values.
         leading = jnp.where(done + lanes < total, where[0], len(mask) + lanes)
         values = jax.tree.map(
@@ -153,20 +153,24 @@ def _in_chunks(fresh: Callable[[T, Any], T], mask: Array, inputs: Any, values: T
         )
         return done + len(lanes), values
 
-    return lax.while_loop(lambda carry: carry[0] < total, restart_some, (jnp.int32(0), values))[1]
+    return _rarely(total, restart_some, jnp.int32(0), values)
 
 
-def _draw(fresh: Callable[..., T], inputs: Any, truth: Array, where: tuple[Array, ...]) -> T:
-    # Keys that depend on the loop's carry keep XLA from hoisting the draw out of the loop, where
-    # it would run at every step. With one world, nothing else would depend on it.
-    return fresh(*jax.tree.map(lambda leaf: _tied_to(truth, _read(leaf, where)), inputs))
+def _rarely(
+    end: Array | int, body: Callable[[tuple[Array, T]], tuple[Array, T]], first: Array, values: T
+) -> T:
+    """A loop that counts from `first` to `end`, and that in most steps makes no turn.
+
+    XLA would move what is the same in every turn out of it, to run in every step. With one world,
+    that is all of the work. The mark forbids this.
+    """
+    _, values = lax.while_loop(lambda carry: carry[0] < end, body, (first, values))
+    marked: T = set_xla_metadata(values, _xla_disable_loop_instr_hoisting="true")
+    return marked
 
 
-def _tied_to(truth: Array, leaf: Array) -> Any:
-    if not jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
-        return leaf
-    words = jnp.where(truth, jax.random.key_data(leaf), 0)
-    return jax.random.wrap_key_data(words, impl=jax.random.key_impl(leaf))
+def _draw(fresh: Callable[..., T], inputs: Any, where: tuple[Array, ...]) -> T:
+    return fresh(*jax.tree.map(lambda leaf: _read(leaf, where), inputs))
 
 
 def _read(leaf: Array, where: tuple[Array, ...]) -> Array:
