@@ -66,13 +66,12 @@ def partial_vectors(agents: Things, food: Things, radius: int) -> Array:
     return jnp.where(agents.shown[:, None], vectors, 0)
 
 
-def grids(agents: Things, food: Things, walls: Array, radius: int) -> Array:
+def grids(agents: Things, food: Things, walls: Array, view: grid.View) -> Array:
     """float32 [N, 3, 2r+1, 2r+1]: the levels of agents, those of food, and the free cells."""
     size = walls.shape[0], walls.shape[1]
     # Of the agents on one cell, lbforaging shows the last.
     numbers = jnp.arange(1, len(agents.cells) + 1, dtype=jnp.int32) * agents.shown
     on_top = grid.lookup(grid.occupancy(agents.cells, numbers, size), agents.cells) == numbers
     planes = [agents._replace(shown=agents.shown & on_top).plane(size), food.plane(size)]
-    planes.append((~walls & (planes[0] == 0) & (planes[1] == 0)).astype(jnp.uint8))
-    windows = [grid.plane_windows(plane, agents.cells, agents.shown, radius) for plane in planes]
-    return grid.stack_windows(windows, jnp.float32)
+    planes.append(~walls & (planes[0] == 0) & (planes[1] == 0))
+    return view.read(list(map(grid.Layer, planes)), agents.cells, agents.shown, dtype=jnp.float32)

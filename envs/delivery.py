@@ -18,6 +18,7 @@ from jaxsim.scenarios import Zones
 from . import _delivery_assignment as assignment  # noqa: TID251
 from . import _delivery_checks as checks  # noqa: TID251
 from . import _delivery_orders as pools  # noqa: TID251
+from ._delivery_nearest import MOST_LABELS, nearest_first  # noqa: TID251
 from ._delivery_orders import NO_ORDER, Orders  # noqa: TID251
 from ._delivery_state import (  # noqa: TID251
     EVENT_NAMES,
@@ -84,7 +85,7 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        most = assignment.MOST_LABELS if self.assign == "nearest" else 2**22
+        most = MOST_LABELS if self.assign == "nearest" else 2**22
         if not isinstance(self.pool, int | np.integer | None) or not 1 <= self._places <= most:
             raise ValueError(f'with assign="{self.assign}", pool must be from 1 to {most:,}')
         if self.num_agents > most:
@@ -112,7 +113,7 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         if self.assign == "first":
             return grid.only_if(state.has_news, assignment.oldest_first, *given, state.idle_since)
         where = state.positions, state.walls
-        return grid.only_if(state.has_news, assignment.nearest_first, *given, *where)
+        return grid.only_if(state.has_news, nearest_first, *given, *where)
 
     @property
     def num_actions(self) -> int:
@@ -259,17 +260,13 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         played = jnp.where(after.outcome == Outcome.WAITED, 0, actions)
         return super().reward(before, played, after, params) + earned
 
-    def windows(self, state: DeliveryState) -> list[Array]:
-        radius, busy = self.view_radius, state.present & state.busy
-        channels = super().windows(state)
-        channels.append(grid.goal_windows(state.positions, state.goals, busy, radius))
+    def window_layers(self, state: DeliveryState) -> list[grid.Layer]:
+        layers = [*super().window_layers(state), grid.Layer.of_goals(state.goals, state.busy)]
         if state.directions is not None:
-            closer = state.directions.closer(state.positions)
-            channels.append(grid.neighbour_windows(closer, busy, radius))
+            layers.append(grid.Layer.beside(state.directions.closer(state.positions) * state.busy))
         if state.headings is not None:
-            ahead = 1 << (state.headings - 1)
-            channels.append(grid.neighbour_windows(ahead, state.present, radius))
-        return channels
+            layers.append(grid.Layer.beside(1 << (state.headings - 1)))
+        return layers
 
     @property
     def num_channels(self) -> int:

@@ -70,9 +70,8 @@ class Fleet(Pathfinding):
         played = grid.delayed(key, actions, params.delay_probability)  # as the parent drew them
         return moved.replace(headings=grid.turned(state.headings, played))
 
-    def windows(self, state: FleetState) -> list[Array]:
-        ahead = grid.neighbour_windows(1 << (state.headings - 1), state.present, self.view_radius)
-        return [*super().windows(state), ahead]
+    def window_layers(self, state: FleetState) -> list[grid.Layer]:
+        return [*super().window_layers(state), grid.Layer.beside(1 << (state.headings - 1))]
 
     @property
     def num_channels(self) -> int:

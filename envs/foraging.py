@@ -178,14 +178,8 @@ class Foraging(Env[ForagingState, ForagingParams]):
         blocked = jnp.where(beside.level > 0, beside.toward, rules.LOAD)
         return super().action_mask(state) & (actions != blocked[:, None])
 
-    def windows(self, state: ForagingState) -> list[Array]:
-        return [
-            state.wall_table.read(state.positions, state.present),
-            *(
-                grid.plane_windows(plane, state.positions, state.present, self.view_radius)
-                for plane in _planes(state, self.size)
-            ),
-        ]
+    def window_layers(self, state: ForagingState) -> list[grid.Layer]:
+        return [grid.Layer(state.wall_table), *map(grid.Layer, _planes(state, self.size))]
 
     def observe(self, state: ForagingState, params: ForagingParams) -> Any:
         if self.observation == "vector":
@@ -193,7 +187,7 @@ class Foraging(Env[ForagingState, ForagingParams]):
         if self.observation == "partial":
             return seen.partial_vectors(_agents(state), _food(state), self.view_radius)
         if self.observation == "grid":
-            return seen.grids(_agents(state), _food(state), state.walls, self.view_radius)
+            return seen.grids(_agents(state), _food(state), state.walls, self.window_view)
         return super().observe(state, params)
 
     @property
@@ -201,7 +195,7 @@ class Foraging(Env[ForagingState, ForagingParams]):
         if self.observation == "none":
             return super().observation_space
         if self.observation in ("window", "grid"):
-            window = self._space_of_planes((2 * self.view_radius + 1,) * 2)
+            window = self._space_of_planes(self.window_view.shape)
             if self.observation == "window":
                 return window
             return spaces.Box(0, window.high[[1, 2, 0]].astype(np.float32))

@@ -104,7 +104,7 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
             landmark_rewards=jnp.pad(scenario.landmark_rewards, (0, 1)),
             landmark_kinds=jnp.pad(kinds, (0, 1), constant_values=-1),
             landmark_at=jnp.where(lowest < count, lowest, -1),
-            landmark_table=grid.WindowTable.create(lowest < count, self.view_radius),
+            landmark_table=grid.WindowTable.create(lowest < count, self.window_view.reach),
             hits=jnp.zeros(self.num_agents, jnp.int32),
         )
 
@@ -124,8 +124,8 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
         landmark = after.landmark_rewards[after.info["landmark"]]
         return super().reward(before, actions, after, params) + landmark
 
-    def windows(self, state: LandmarksState) -> list[Array]:
-        return [*super().windows(state), state.landmark_table.read(state.positions, state.present)]
+    def window_layers(self, state: LandmarksState) -> list[grid.Layer]:
+        return [*super().window_layers(state), grid.Layer(state.landmark_table)]
 
     @property
     def num_channels(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from flax import struct
 from gymnasium import spaces
 from jax import Array
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 
 from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import GoalSequence, Zones
@@ -179,24 +179,40 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         delayed = (after.outcome == Outcome.WAITED) & (jnp.asarray(params.delay_probability) > 0)
         return super().reward(before, jnp.where(delayed, 0, actions), after, params) + goal
 
-    def windows(self, state: PathfindingState) -> list[Array]:
-        goals = grid.goal_windows(state.positions, state.goals, state.present, self.view_radius)
-        channels = [*super().windows(state), goals]
-        if state.directions is not None and state.trail is not None:
-            cells, present, radius = state.positions, state.present, self.view_radius
-            resting = grid.occupancy(cells, _on_goal(state) & present, self.size)
-            more = [
-                grid.plane_windows(resting, cells, present, radius),
-                *ways.route_windows(state.directions, cells, channels[0], self.size),
-                ways.trail_window(state.trail, cells, radius),
+    def window_layers(self, state: PathfindingState) -> list[grid.Layer]:
+        layers = [*super().window_layers(state), grid.Layer.of_goals(state.goals)]
+        if self.observation == "pogema":
+            layers[0] = _walls_as_in_pogema(state)
+        if state.directions is None:
+            return layers
+        if state.trail is not None:
+            self._require_upright_square()
+            resting = _on_goal(state) & state.present
+            walls = state.wall_table.read(state.positions, state.present)
+            windows = [
+                *ways.route_windows(state.directions, state.positions, walls, self.size),
+                ways.trail_window(state.trail, state.positions, self.view_radius),
             ]
-            channels += [channel * present[:, None, None] for channel in more]
-        elif state.directions is not None:
-            closer = state.directions.closer(state.positions)
-            channels.append(grid.neighbour_windows(closer, state.present, self.view_radius))
-            if self.observation == "intents":
-                channels += _intents(state.directions, state, self.size, self.view_radius)
-        return channels
+            layers.append(grid.Layer.of_agents(state.positions, resting, self.size))
+            return layers + [grid.Layer.of_windows(each, bits=3) for each in windows]
+        layers.append(grid.Layer.beside(state.directions.closer(state.positions)))
+        if self.observation == "intents":
+            self._require_upright_square()
+            layers.append(_intents(state.directions, state, self.size))
+        return layers
+
+    @property
+    def window_dtype(self) -> DTypeLike:
+        return np.float32 if self.observation == "pogema" else np.uint8
+
+    @property
+    def _sees_upright_square(self) -> bool:
+        is_upright = type(self).window_headings is Env.window_headings
+        return is_upright and self.window_view == grid.View(self.view_radius)
+
+    def _require_upright_square(self) -> None:
+        if not self._sees_upright_square:
+            raise ValueError(f'observation="{self.observation}" needs the default view, not turned')
 
     @property
     def num_channels(self) -> int:
@@ -206,8 +222,6 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         if self.observation == "vector":
             vector = jnp.concatenate([state.positions, state.goals - state.positions], axis=1)
             return jnp.where(state.present[:, None], vector, 0).astype(jnp.float32)
-        if self.observation == "pogema":
-            return _as_in_pogema(self.windows(state), state, self.view_radius)
         return super().observe(state, params)
 
     @property
@@ -224,7 +238,8 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         return super().observation_space
 
     def mirrored(self, obs: Any, transposed: bool) -> Any:
-        if obs.shape[1:2] != (_GUIDED.get(self.observation, 3),) or self.observation == "vector":
+        is_own = obs.shape[1:2] == (_GUIDED.get(self.observation, 3),) and self._sees_upright_square
+        if not is_own or self.observation == "vector":
             return super().mirrored(obs, transposed)  # a subclass's channels may name directions
         if self.observation == "intents":
             moves = np.array([2, 3, 0, 1] if transposed else [1, 0, 2, 3])
@@ -263,20 +278,15 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         return 'on_goal="vanish" ends each agent as it arrives' if vanishes else None
 
 
-def _intents(
-    directions: grid.Directions, state: State, size: tuple[int, int], radius: int
-) -> list[Array]:
-    """For each of the four moves, a window of where a shortest way makes it first, then second."""
+def _intents(directions: grid.Directions, state: State, size: tuple[int, int]) -> grid.Layer:
+    """For each of the four moves, where a shortest way makes it first, and then where second."""
     first = jnp.where(state.present, directions.closer(state.positions), 0).astype(jnp.uint8)
     plane = grid.occupancy(state.positions, first, size)
     for way, move in enumerate(grid.MOVES[1:5]):
         goes = first >> way & 1
         cells = state.positions + goes[:, None] * move
         plane |= grid.occupancy(cells, goes * directions.closer(cells).astype(jnp.uint8) << 4, size)
-    windows = grid.plane_windows(plane, state.positions, state.present, radius)
-    # As slices of one array, they are stacked in one pass.
-    bits = windows.reshape(len(windows), 1, -1) >> jnp.arange(8, dtype=jnp.uint8)[:, None] & 1
-    return [bits[:, bit].reshape(windows.shape) for bit in range(8)]
+    return grid.Layer.of_flags(plane, range(8))
 
 
 def _on_goal(state: PathfindingState) -> Array:
@@ -284,18 +294,14 @@ def _on_goal(state: PathfindingState) -> Array:
     return grid.same_cell(state.positions, state.goals)
 
 
-def _as_in_pogema(channels: list[Array], state: State, radius: int) -> Array:
-    """float32 [N, C, 2r+1, 2r+1]. POGEMA's map has a wall one cell thick, and is empty beyond."""
-    walls, *others = channels
-    # Masked flat, and in small integers, a window takes only a few vector operations.
-    small = np.min_scalar_type(2 * radius)
-    near, lines = walls.reshape(len(walls), -1), np.indices(walls.shape[1:], small)
-    for axis, line in enumerate(lines.reshape(2, -1)):
-        corner = state.positions[:, axis, None] - radius
-        ends = (jnp.clip(end - corner, 0, 2 * radius) for end in (-1, state.terrain.size[axis]))
-        first, last = (end.astype(small) for end in ends)
-        near *= line - first <= last - first  # a line before the first wraps around
-    return grid.stack_windows([near.reshape(walls.shape), *others], jnp.float32)
+def _walls_as_in_pogema(state: State) -> grid.Layer:
+    """POGEMA's map has a wall one cell thick, and is empty beyond."""
+    walls = state.wall_table.padded
+    margin = (len(walls) - len(state.walls)) // 2
+    rows, cols = (np.arange(length, dtype=np.int32) - margin for length in walls.shape)
+    height, width = state.terrain.size
+    within = ((rows >= -1) & (rows <= height))[:, None] & (cols >= -1) & (cols <= width)
+    return grid.Layer.with_margin(walls * within, margin, bits=1)
 
 
 def _count_arrivals(

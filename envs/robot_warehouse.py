@@ -214,12 +214,9 @@ class RobotWarehouse(Env[RobotWarehouseState, RobotWarehouseParams]):
         """All true. rware has no mask, and a policy that leaned on one would fail there."""
         return jnp.ones((self.num_agents, self.num_actions), bool)
 
-    def windows(self, state: RobotWarehouseState) -> list[Array]:
-        near = grid.plane_windows(
-            self._flags(state), state.positions, state.present, self.view_radius
-        )
-        outside = state.wall_table.read(state.positions, state.present)
-        return [outside, *seen.channels(near, seen.IN_WINDOWS)]
+    def window_layers(self, state: RobotWarehouseState) -> list[grid.Layer]:
+        flags = grid.Layer.of_flags(self._flags(state), seen.IN_WINDOWS)
+        return [grid.Layer(state.wall_table), flags]
 
     @property
     def num_channels(self) -> int:

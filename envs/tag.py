@@ -77,14 +77,13 @@ class Tag(Env[TagState, TagParams]):
     def reward(self, before: TagState, actions: Array, after: TagState, params: TagParams) -> Array:
         return super().reward(before, actions, after, params) + params.tag_reward * after.tags
 
-    def windows(self, state: TagState) -> list[Array]:
-        walls = state.wall_table.read(state.positions, state.present)
-        view = self.size, self.view_radius, self.collisions != "none"
+    def window_layers(self, state: TagState) -> list[grid.Layer]:
+        distinct = self.collisions != "none"
         teams = [
-            grid.agent_windows(state.positions, state.present, *view, among=team)
+            grid.Layer.of_agents(state.positions, team, self.size, distinct=distinct)
             for team in _teams(state)
         ]
-        return [walls, *teams, grid.filled_windows(_teams(state)[0], self.view_radius)]
+        return [grid.Layer(state.wall_table), *teams, grid.Layer.filled(state.chasers)]
 
     @property
     def num_channels(self) -> int:

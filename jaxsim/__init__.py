@@ -13,6 +13,7 @@ from jaxsim.formats._league.reading import check_league
 from jaxsim.formats._league.result import LeagueResult
 from jaxsim.formats.movingai import load_cells, load_map, load_queries, load_scenario
 from jaxsim.formats.plan import load_plan, save_plan
+from jaxsim.formats.text_map import text_map
 from jaxsim.grid import Outcome
 from jaxsim.grid._landmarks import landmark_step
 from jaxsim.params import Params
@@ -71,4 +72,5 @@ __all__ = [
     "solve",
     "stack_scenarios",
     "sweep",
+    "text_map",
 ]

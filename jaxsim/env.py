@@ -135,6 +135,7 @@ class Env(Movement[StateT, ParamsT]):
             A scenario with `num_placed` starts and goals. If you raise `num_placed`, return only
             the first N as starts.
         """
+        regions: Any
         if params.walls is None or params._regions is None:
             density, room = jnp.asarray(params.density), max(self.num_placed, 2)
             walls, regions = draw_map(key, self.layout, self.size, density, room)
@@ -198,15 +199,19 @@ class Env(Movement[StateT, ParamsT]):
     def scene(self, state: StateT) -> Scene:
         """Hook: what to draw of `state`. By default, the walls and the agents.
 
-        Add goals, teams, labels, items and events with `super().scene(state).replace(...)`.
+        Add goals, teams, labels, items, planes and events with `super().scene(state).replace(...)`.
         """
+        view, headings = self.window_view, self.window_headings(state)
+        window = view.ahead, view.behind, view.sides, headings is not None
         return Scene(
             walls=state.walls,
             size=state.terrain.size,
             positions=state.positions,
             present=state.present,
             outcome=state.outcome,
-            view_radius=self.view_radius,
+            view_radius=view.reach,
+            headings=headings,
+            _window=None if window == (*[view.reach] * 3, False) else window,
             time=state.time,
             _moves=tuple((int(down), int(right)) for down, right in self.moves),
             _collisions=self.collisions,

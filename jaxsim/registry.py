@@ -18,14 +18,16 @@ from jaxsim.scenarios._scenario import as_walls
 from jaxsim.scenarios._stacking import Capacity, as_stack
 
 _tasks: dict[str, str | type[Env[Any, Any]]] = {}
+_defaults: dict[str, dict[str, Any]] = {}
 
 
-def register(id: str, task: str | type[Env[Any, Any]]) -> None:
+def register(id: str, task: str | type[Env[Any, Any]], **defaults: Any) -> None:
     """Register a task with `make` and the commands, and with Gymnasium as `jaxsim/<id>`.
 
     Args:
         id: A name and a version, such as "Mowing-v0".
         task: A subclass of `Env`, or the string "module:Class", which is imported on first use.
+        **defaults: Options that `make` takes where it is given none, such as a `text_map`'s planes.
 
     Raises:
         ValueError: The id has another form, or a class of another name is registered under it.
@@ -37,7 +39,7 @@ def register(id: str, task: str | type[Env[Any, Any]]) -> None:
     # A notebook cell that is run again defines a new class under the old name.
     if id in _tasks and _entry_point(_tasks[id]) != _entry_point(task):
         raise ValueError(f"{id} is already registered, as {_entry_point(_tasks[id])}")
-    _tasks[id] = task
+    _tasks[id], _defaults[id] = task, defaults
     if f"jaxsim/{id}" not in gymnasium.registry:
         gymnasium.register(
             f"jaxsim/{id}",
@@ -95,6 +97,11 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
     """
     make_room_to_compile()
     task = task_type(id)
+    registered = dict(_defaults.get(id.rpartition(":")[2], {}))
+    if options.get("scenarios") is not None or options.get("walls") is not None:
+        for name in ("scenarios", "walls", "size"):  # the map that is given replaces the task's
+            registered.pop(name, None)
+    options = registered | options
     env_names = {field.name for field in dataclasses.fields(task)}
     defaults = param_defaults(task.params_type)
     for name in options:

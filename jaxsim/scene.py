@@ -36,6 +36,9 @@ class Scene(struct.PyTreeNode):
         time: The state's time, an int32 scalar. A world that is done repeats its last scene, whose
             events and outcomes are counted only once since its time stands still.
         headings: The way that each agent faces, as integers [N]: 1 up, 2 down, 3 left or 4 right.
+        planes: What lies on the cells, such as grass or a beam, as bools or counts up to 255,
+            [P, H, W]. A cell takes the colour of the last plane in which it is not 0.
+        plane_names: The name of each of the at most 15 planes.
     """
 
     walls: Array
@@ -62,6 +65,11 @@ class Scene(struct.PyTreeNode):
 
     time: Array | None = None
     headings: Array | None = None
+    planes: Array | None = None
+    plane_names: tuple[str, ...] = struct.field(pytree_node=False, default=())
     # From the env. A state keeps no actions, so the page works out from these who blocked whom.
     _moves: tuple[tuple[int, int], ...] = struct.field(pytree_node=False, default=())
     _collisions: str = struct.field(pytree_node=False, default="")
+    # The cells seen ahead, behind and to each side, and whether that turns with the `headings`.
+    # None stands for the upright square of `view_radius`.
+    _window: tuple[int, int, int, bool] | None = struct.field(pytree_node=False, default=None)

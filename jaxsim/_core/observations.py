@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
 from jax import Array
+from jax.typing import DTypeLike
 
 from jaxsim import grid
 from jaxsim._core.setting import Setting
@@ -28,36 +29,65 @@ class Observations(Setting, Generic[StateT, ParamsT]):
 
         Returns:
             An array [N, ...] or a pytree of them, with zeros for agents that are not `present`. By
-            default it is the `windows`, stacked as uint8 [N, C, 2r+1, 2r+1]. If the task's
-            `choices` allow `observation="none"`, that gives uint8 [N, 0].
+            default it is the `window_layers`, read through the `window_view` as
+            [N, C, rows, cols]. If the task's `choices` allow `observation="none"`, that gives
+            uint8 [N, 0].
         """
         if self.observation == "none":
             return jnp.zeros((self.num_agents, 0), jnp.uint8)
-        return grid.stack_windows(self.windows(state))
+        if type(self).windows is not Observations.windows:
+            return grid.stack_windows(self.windows(state), self._stacked_as)
+        return self.window_view.read(self.window_layers(state), *self._readers(state))
+
+    @property
+    def window_view(self) -> grid.View:
+        """Hook: the shape of an agent's window. By default, a square of `view_radius`."""
+        return grid.View(self.view_radius)
+
+    def window_layers(self, state: StateT) -> list[grid.Layer]:
+        """Hook: what the windows of `state` show. By default, the walls and then the agents."""
+        distinct = self.collisions in EXCLUSIVE_RULES
+        agents = grid.Layer.of_agents(state.positions, state.present, self.size, distinct=distinct)
+        return [grid.Layer(state.wall_table), agents]
+
+    def window_headings(self, state: StateT) -> Array | None:
+        """Hook: the way that is up in each agent's window, as headings [N]. By default, None."""
+        return None
 
     def windows(self, state: StateT) -> list[Array]:
-        """Hook: the channels of the default observation of `state`, each uint8 [N, 2r+1, 2r+1].
+        """Hook: the channels of the default observation of `state`, each [N, rows, cols].
 
-        By default there are two, of zeros and ones: walls and agents.
+        By default they are those of the `window_layers`. Override this for a channel that no layer
+        gives, such as one that is computed from the others.
         """
-        distinct = self.collisions in EXCLUSIVE_RULES
-        return [
-            state.wall_table.read(state.positions, state.present),
-            grid.agent_windows(
-                state.positions, state.present, self.size, self.view_radius, distinct
-            ),
-        ]
+        return self.window_view.channels(self.window_layers(state), *self._readers(state))
+
+    @property
+    def window_dtype(self) -> DTypeLike:
+        """Hook: the dtype of the windows. By default, uint8."""
+        return np.uint8
+
+    @property
+    def _stacked_as(self) -> DTypeLike | None:
+        """With the default dtype, channels of a task's own are not cut down to it."""
+        return None if np.dtype(self.window_dtype) == np.uint8 else self.window_dtype
+
+    def _readers(self, state: StateT) -> tuple[Array, Array, Array | None, DTypeLike]:
+        return state.positions, state.present, self.window_headings(state), self.window_dtype
 
     @property
     def num_channels(self) -> int:
-        """Hook: the number C of channels that `windows` returns. By default, 2."""
+        """Hook: the number C of channels in the default observation. By default, 2."""
         return 2
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
         """Hook: the Gymnasium space of one agent's observation. By default, binary windows."""
-        windows = self.num_channels, *[2 * self.view_radius + 1] * 2
-        return spaces.Box(0, 1, (0,) if self.observation == "none" else windows, np.uint8)
+        if self.observation == "none":
+            return spaces.Box(0, 1, (0,), np.uint8)
+        return spaces.Box(
+            0, 1, (self.num_channels, *self.window_view.shape), np.dtype(self.window_dtype).type
+        )
 
     @property
     def observation_terms(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxsim import grid
-from jaxsim._core.setting import Setting
+from jaxsim._core.observations import Observations
 from jaxsim._kernels.fences import stored
 from jaxsim.scenarios._scenario import as_walls
 from jaxsim.state import State
@@ -15,10 +15,10 @@ from jaxsim.state import State
 _StateT = TypeVar("_StateT", bound=State)
 
 
-def tables_of(env: Setting, walls: Array, size: Array) -> dict[str, Any]:
+def tables_of(env: Observations[Any, Any], walls: Array, size: Array) -> dict[str, Any]:
     """The fields of `State` that derive from `walls` [H, W], whose unpadded `size` is [2]."""
     return {
-        "wall_table": grid.WindowTable.create(walls, env.view_radius, outside=True),
+        "wall_table": grid.WindowTable.create(walls, env.window_view.reach, outside=True),
         "terrain": grid.Terrain.create(walls, env.moves, size),
     }
 

@@ -1,27 +1,55 @@
 """Planes packed 32 cells to a word, so that a wavefront advances 32 cells in one operation."""
 
+import dataclasses
+import functools
+from collections.abc import Callable
+
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsim._kernels.bitsets import bit_of, highest_bit, word_of
+from jaxsim._kernels.fences import stage, stored
+from jaxsim._kernels.indexing import extended
 from jaxsim._kernels.loops import Pace, settle
 from jaxsim._kernels.platforms import by_platform
 
 _WAVES = 8  # in one `advance` on a CPU, where a test for the end costs more than a wave does
+_FOLDS = 8
 _ROWS = 8  # how far up and down one pass fills, on an accelerator
 
 
 def pack(plane: Array) -> Array:
     """bool [H, W] as uint32 [ceil(W / 32), H]. Column c is bit c % 32 of word c // 32."""
     height, width = plane.shape
-    cells = jnp.pad(plane, ((0, 0), (0, -width % 32))).reshape(height, -1, 32)
+    return pack_flat(extended(plane, 0, -width % 32, axis=1).ravel()).reshape(height, -1).T
+
+
+def pack_flat(cells: Array) -> Array:
+    """bool [32 K] as uint32 [K]."""
     weights = jnp.uint32(1) << jnp.arange(32, dtype=jnp.uint32)
-    return jnp.where(cells, weights, 0).sum(axis=2, dtype=jnp.uint32).T
+    return stored(jnp.where(cells.reshape(-1, 32), weights, 0).sum(axis=1, dtype=jnp.uint32))
 
 
 def unpack(words: Array, width: int) -> Array:
     """The inverse of `pack`."""
     cells = (words.T[:, :, None] >> jnp.arange(32, dtype=jnp.uint32)) & 1
     return cells.reshape(words.shape[1], -1)[:, :width] == 1
+
+
+def only(cell: Array, shape: tuple[int, ...]) -> Array:
+    """The bitmap of a `shape` that holds just one `cell` [2]."""
+    words, rows = jnp.indices(shape, jnp.int32, sparse=True)
+    bit = jnp.uint32(1) << bit_of(cell[1]).astype(jnp.uint32)
+    return jnp.where((words == word_of(cell[1])) & (rows == cell[0]), bit, 0)
+
+
+def last_up_to(words: Array, row: int, col: int) -> Array:
+    """int32 [2]: the last cell of a bitmap in reading order up to the given one, or else (0, 0)."""
+    numbers, rows = jnp.indices(words.shape, jnp.int32, sparse=True)
+    kept = jnp.where(rows < row, 32, jnp.where(rows == row, col + 1 - 32 * numbers, 0)).clip(0, 32)
+    words &= ~(jnp.uint32(2**32 - 1) << kept.astype(jnp.uint32))
+    cells = (rows * len(words) + numbers) * 32 + highest_bit(words).astype(jnp.int32)
+    return jnp.stack(jnp.divmod(jnp.where(words > 0, cells, 0).max(), 32 * len(words)))
 
 
 def count(words: Array) -> Array:
@@ -39,6 +67,56 @@ def spread(words: Array) -> Array:
     """The cells of `words` and their four neighbours."""
     above, below, left, right = neighbours(words)
     return words | above | below | left | right
+
+
+@dataclasses.dataclass(frozen=True)
+class Line:
+    """Bitmaps of a `shape`, laid out flat with zeros around each column of words.
+
+    There every neighbour is a fixed number of words away, so a wave is one loop with no edges.
+    """
+
+    shape: tuple[int, ...]
+
+    @property
+    def _pitch(self) -> int:
+        return self.shape[1] + (self.shape[0] > 1)
+
+    @property
+    def _length(self) -> int:
+        return self.shape[0] * self._pitch
+
+    @property
+    def _margins(self) -> tuple[int, int]:
+        margin = self._pitch if self.shape[0] > 1 else 1
+        return margin, margin + -(self._length + 2 * margin) % _FOLDS
+
+    def of(self, words: Array) -> Array:
+        columns = extended(words, 0, self._pitch - self.shape[1], axis=1)
+        return extended(columns.ravel(), *self._margins)
+
+    def bitmap(self, line: Array) -> Array:
+        return self._shifted(line, 0).reshape(-1, self._pitch)[:, : self.shape[1]]
+
+    def wave(
+        self, line: Array, free: Array, then: Callable[[Array, Array], Array] | None = None
+    ) -> Array:
+        """The `free` cells of `spread`. `then(reached, free)` may go further within each word."""
+        at, free = functools.partial(self._shifted, line), self._shifted(free, 0)
+        reached = at(0) | at(-1) | at(1) | at(0) << 1 | at(0) >> 1
+        if self.shape[0] > 1:
+            reached |= at(-self._pitch) >> 31 | at(self._pitch) << 31
+        reached = reached & free if then is None else then(reached & free, free)
+        before, after = (jnp.zeros(margin, line.dtype) for margin in self._margins)
+        return stage(jnp.concatenate([before, reached, after]))
+
+    @staticmethod
+    def holds_any(line: Array) -> Array:
+        """Folded first, since a CPU reduces a long line word by word."""
+        return stored(functools.reduce(jnp.bitwise_or, jnp.split(line, _FOLDS))).max() > 0
+
+    def _shifted(self, line: Array, by: int) -> Array:
+        return line[self._margins[0] + by :][: self._length]
 
 
 def flood(reached: Array, free: Array) -> Array:
@@ -62,7 +140,13 @@ def flood_pace(free: Array) -> Pace:
 
 
 def _in_waves(reached: Array, free: Array) -> Array:
-    return lax.fori_loop(0, _WAVES, lambda _, x: _fill_right(spread(x) & free, free), reached)  # type: ignore[no-any-return]
+    line = Line(free.shape)
+    ways, waves = line.of(free), _WAVES * (1 + max(free.shape[1], 32 * len(free)) // 128)
+
+    def one_wave(_: Array, reached: Array) -> Array:
+        return line.wave(reached, ways, lambda x, free: _fill_left(_fill_right(x, free), free))
+
+    return line.bitmap(lax.fori_loop(0, waves, one_wave, line.of(reached), unroll=2))
 
 
 def _along_lines(reached: Array, free: Array) -> Array:

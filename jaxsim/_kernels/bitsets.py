@@ -3,12 +3,16 @@
 A set that is too large for one word takes several, with member i at `bit_of(i)` of `word_of(i)`.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsim._kernels.fences import stored
+from jaxsim._kernels.indexing import take
+
 WORD_BITS = 32
+_MOST_COMPARED = 32  # words; beyond that, a binary search is faster
 EVEN_BITS, ODD_BITS = 0x55555555, 0xAAAAAAAA
 _FIRST_OF_EACH_FOUR = 0x11111111
 
@@ -43,6 +47,37 @@ def word_of(member: Any) -> Any:
 def bit_of(member: Any) -> Any:
     """`member % 32`."""
     return member & (WORD_BITS - 1)
+
+
+def members(words: Array) -> Array:
+    """How many each set has, as int32."""
+    return lax.population_count(words).astype(jnp.int32)
+
+
+class Ranked(NamedTuple):
+    """A large set, whose k-th member is found without listing the others."""
+
+    words: Array  # uint32 [K]
+    ends: Array  # int32 [K]: how many members there are up to the end of each word
+
+    @classmethod
+    def of(cls, words: Array) -> "Ranked":
+        return cls(words, stored(jnp.cumsum(members(words))))
+
+    @property
+    def size(self) -> Array:
+        return self.ends[-1]
+
+    def at(self, ranks: Array) -> Array:
+        """int32: the members that have `ranks` members below them."""
+        method = "compare_all" if len(self.words) <= _MOST_COMPARED else "scan"
+        numbers = jnp.searchsorted(self.ends[:-1], stored(ranks), side="right", method=method)
+        words, ends = (take(each, numbers.astype(jnp.int32)) for each in self)
+        ranks, places = ranks - ends + members(words), jnp.zeros_like(words)
+        for half in (16, 8, 4, 2, 1):
+            below = members(words & (jnp.uint32(1) << places + half) - 1)
+            places = jnp.where(below <= ranks, places + half, places)
+        return stored((numbers * WORD_BITS + places.astype(jnp.int32)).astype(jnp.int32))
 
 
 def interleave(planes: list[Array]) -> Array:

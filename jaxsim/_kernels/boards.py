@@ -19,6 +19,7 @@ BLANK = {"min": INT32_MAX, "add": 0}
 # Up to this many agents, comparing their cells is faster than clearing a table of the map.
 _MOST_ON_ACCELERATOR = 64
 _MOST_ON_CPU = 4
+_CELLS_PER_PAIR = 4
 
 
 class _Table(NamedTuple):
@@ -74,7 +75,23 @@ class _FewNotes(_Notes):
         return stored(functools.reduce(merge, found))
 
 
+class _ManyNotes(_FewNotes):
+    """The same for a CPU, with a loop along the readers for each note."""
+
+    def at(self, cells: Array) -> Array:
+        merge, cells = jnp.minimum if self.how == "min" else jnp.add, stored(cells)
+        found = (
+            jnp.where(at[:, None] == cells, put[:, None], BLANK[self.how]) for at, put in self.notes
+        )
+        return stored(merge.reduce(functools.reduce(merge, found), axis=0, dtype=jnp.int32))
+
+
 Board = _Table | _Notes
+
+
+def is_sparse(num_pairs: int, num_cells: int) -> bool:
+    """Whether a CPU compares so many pairs of cells sooner than it clears a table of the map."""
+    return _CELLS_PER_PAIR * num_pairs <= num_cells
 
 
 def with_board(
@@ -83,7 +100,8 @@ def with_board(
     """`function(board, *args)`, which can `put` int32 values [N] on cells [N] and read them."""
 
     def using(notes: type[_Notes], most: int) -> Callable[..., T]:
-        kind: type[Board] = notes if num_agents <= most else _Table
+        kind: type[Board] = _ManyNotes if is_sparse(num_agents**2, num_cells) else _Table
+        kind = notes if num_agents <= most else kind
         return lambda *args: function(kind.blank(how, num_cells), *args)
 
     cpu, accelerator = using(_FewNotes, _MOST_ON_CPU), using(_Notes, _MOST_ON_ACCELERATOR)

@@ -14,7 +14,6 @@ from jax import Array, lax
 
 from jaxsim._base.values import INT32_MAX
 from jaxsim._kernels import bitmaps, tiles
-from jaxsim._kernels.bitsets import bit_of, word_of
 from jaxsim._kernels.fences import stage, stored
 from jaxsim._kernels.indexing import scatter, take
 from jaxsim._kernels.loops import Pace, settle
@@ -41,24 +40,21 @@ def _four_waves(step: Callable[[Array], Array], before: Flooded) -> tuple[Floode
     """The flood four waves later, and the cells that the last wave reached."""
     waves = [before.reached]
     for _ in range(4):
-        waves.append(stage(step(waves[-1])))
+        waves.append(step(waves[-1]))
     # Waves 2 and 3 of each four reach the cells whose distance has bit 1 set.
     return Flooded(waves[4], before.second_bit | (waves[3] ^ waves[1])), waves[4] ^ waves[3]
 
 
-def _only(cell: Array, free: Array) -> Array:
-    words, rows = jnp.indices(free.shape, jnp.int32)
-    bit = jnp.uint32(1) << bit_of(cell[1]).astype(jnp.uint32)
-    return jnp.where((words == word_of(cell[1])) & (rows == cell[0]), bit, 0) & free
-
-
 def _everywhere(origin: Array, free: Array) -> Flooded:
-    def one_round(flooded: Flooded) -> tuple[Flooded, Array]:
-        flooded, front = _four_waves(lambda wave: bitmaps.spread(wave) & free, flooded)
-        return flooded, front.max() > 0
+    line = bitmaps.Line(free.shape)
+    ways = line.of(free)
 
-    start = Flooded(_only(origin, free), jnp.zeros_like(free))
-    return settle(one_round, start, Pace(per_test=8))
+    def one_round(flooded: Flooded) -> tuple[Flooded, Array]:
+        flooded, front = _four_waves(lambda wave: line.wave(wave, ways), flooded)
+        return flooded, line.holds_any(front)
+
+    start = Flooded(line.of(bitmaps.only(origin, free.shape) & free), jnp.zeros_like(ways))
+    return Flooded(*map(line.bitmap, settle(one_round, start, Pace(per_test=8))))
 
 
 class _Queue(NamedTuple):
@@ -119,7 +115,7 @@ def _near_the_front(origin: Array, free: Array) -> Flooded:
 
     around = first_tile + tiling.around
     queue = _Queue.empty(tiling).join(around, has_room[around], 0)
-    reached = tiling.tiled(_only(origin, free))
+    reached = tiling.tiled(bitmaps.only(origin, free.shape) & free)
     start = _Pass(reached, jnp.zeros_like(ways), jnp.uint32(tiles.HALF_BITS), queue)
     end = lax.while_loop(lambda last: last.queue.length > 0, one_pass, start)
     return Flooded(tiling.bitmap(_both_halves(end.reached)), tiling.bitmap(end.second_bit))
@@ -133,7 +129,7 @@ def _visit(
     free = tiles.windows(tiling.surroundings(ways, chosen))
     flooded = Flooded(tiles.windows(seen >> now.reading & tiles.LOW_HALF), jnp.zeros_like(free))
     for _ in range(tiles.HALO // 4):
-        flooded, front = _four_waves(lambda wave: tiles.spread(wave) & free, flooded)
+        flooded, front = _four_waves(lambda wave: stage(tiles.spread(wave) & free), flooded)
     new = jnp.where(live[:, None], ~_both_halves(seen[1, :, tiles.HALO : -tiles.HALO]), 0)
     reached, second_bit, front = (tiles.centres(plane) & new for plane in (*flooded, front))
     after = now._replace(

@@ -46,6 +46,24 @@ def runs(line: Array | np.ndarray, starts: Array, length: int) -> Array:
     return jax.vmap(one)(stored(starts))
 
 
+def extended(array: Array, before: int, after: int, value: Any = 0, axis: int = 0) -> Array:
+    """`jnp.pad` along one axis. A CPU pads entry by entry, but it joins arrays in long copies."""
+    if not before and not after:
+        return stored(array)
+    shapes = ((*array.shape[:axis], count, *array.shape[axis + 1 :]) for count in (before, after))
+    first, last = (jnp.full(shape, value, array.dtype) for shape in shapes)
+    # XLA would turn one constant and an array back into a pad.
+    parts = [first, stored(array), last] if before and after else map(stored, (first, array, last))
+    return stored(jnp.concatenate(list(parts), axis))
+
+
+def bordered(plane: Array, margin: int, value: Any = 0) -> Array:
+    """A `plane` [H, W], with `margin` cells of `value` all around it."""
+    wide = extended(plane, margin, margin, value, axis=1)
+    ends = margin * wide.shape[1]
+    return extended(wide.ravel(), ends, ends, value).reshape(-1, wide.shape[1])
+
+
 def pick(table: Any, index: Array) -> Array:
     """[N]: `table[index[i], i]`, by selects, which vectorize."""
     picked: Array = table[0]

@@ -39,6 +39,7 @@ class Stream(enum.IntEnum):
     DELAY = 13
     LAYOUT = 16
     SHIELD = 20
+    FREE_CELLS = 21
 
 
 def mix(x: Array) -> Array:

@@ -89,22 +89,9 @@ class WindowSource(Source):
 
     @classmethod
     def of(cls, table: WindowTable) -> Self:
-        shape, radius = table._strips.map_shape, table._strips.radius
-        side = 2 * radius + 1
-        # Windows that tile the map. The last of each row and column is pulled back onto it.
-        centres = [
-            jnp.minimum(jnp.arange(0, length, side) + radius, length - 1) for length in shape
-        ]
-        positions = jnp.stack(jnp.meshgrid(*centres, indexing="ij"), axis=-1).reshape(-1, 2)
-        windows = table.read(positions.astype(jnp.int32), jnp.ones(len(positions), bool))
-        tiles = windows.reshape(*map(len, centres), side, side)
-        rows, cols = jnp.indices(shape)
-        down, across = rows // side, cols // side
-        row_in_tile = rows - centres[0][down] + radius
-        col_in_tile = cols - centres[1][across] + radius
-        corner = table.read(jnp.zeros((1, 2), jnp.int32), jnp.ones(1, bool))[0, 0, 0]
-        plane = tiles[down, across, row_in_tile, col_in_tile] == 1
-        return cls(plane, (corner == 1) & (radius > 0), radius)
+        (height, width), radius = table._strips.map_shape, table._strips.radius
+        plane = table._padded[radius : radius + height, radius : radius + width] == 1
+        return cls(plane, (table._padded[0, 0] == 1) & (radius > 0), radius)
 
     def build(self) -> Any:
         create = functools.partial(WindowTable.create, self.plane, self.radius)

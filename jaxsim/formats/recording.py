@@ -21,11 +21,11 @@ _Contents = tuple[dict[str, Any], io.BufferedIOBase]
 
 
 def _unchanged(contents: _Contents) -> _Contents:
-    """Events (version 2) and headings (3) are optional, but older readers would refuse them."""
+    """Events (version 2), headings (3) and planes (4) are optional, but older readers refuse."""
     return contents
 
 
-_VERSIONS: Versions[_Contents] = Versions("recording", migrations=(_unchanged, _unchanged))
+_VERSIONS: Versions[_Contents] = Versions("recording", migrations=(_unchanged,) * 3)
 VERSION = _VERSIONS.current
 MAX_BYTES = 2**31  # of a recording's arrays, in memory
 _MAX_HEADER_BYTES = 2**20
@@ -46,8 +46,16 @@ ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
     "events": ("|i1", ("N",)),
     "time": ("<i4", ()),
     "headings": ("|i1", ("N",)),
+    "planes": ("|u1", ("P", "H", "W")),
 }
-_AXIS_LIMITS = {"H": (1, MAX_SIDE), "W": (1, MAX_SIDE), "N": (1, MAX_AGENTS), "K": (0, MAX_AGENTS)}
+_AXIS_LIMITS = {
+    "H": (1, MAX_SIDE),
+    "W": (1, MAX_SIDE),
+    "N": (1, MAX_AGENTS),
+    "K": (0, MAX_AGENTS),
+    "P": (0, 15),
+}
+_Cells = Annotated[int, msgspec.Meta(ge=0, le=MAX_VIEW_RADIUS)]
 
 # Each array leads with the frames, or with 1 if it never changes. `positions` has every frame.
 Arrays = dict[str, NDArray[Any]]
@@ -61,7 +69,7 @@ class Caption(msgspec.Struct, frozen=True):
     """What a recording holds beside its arrays."""
 
     title: str
-    view_radius: Annotated[int, msgspec.Meta(ge=0, le=MAX_VIEW_RADIUS)]
+    view_radius: _Cells
     team_names: tuple[str, ...]
     item_names: tuple[str, ...]
     event_names: tuple[str, ...] = ()
@@ -69,6 +77,8 @@ class Caption(msgspec.Struct, frozen=True):
     item_label_name: str = ""
     moves: tuple[tuple[int, int], ...] = ()
     collisions: str = ""
+    plane_names: tuple[str, ...] = ()
+    window: tuple[_Cells, _Cells, _Cells, bool] | None = None
 
 
 class _Entry(msgspec.Struct):

@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from jaxsim._base.values import require_choice
 from jaxsim._kernels.bitsets import has_bit, lacks_bit
 from jaxsim._kernels.fences import stored
-from jaxsim._kernels.indexing import flat_cells, rows_and_cols, scatter, take
+from jaxsim._kernels.indexing import extended, flat_cells, rows_and_cols, take
 from jaxsim._kernels.random import Stream, distinct_ranks, seed_of
 from jaxsim.grid._actions import MOVES, NUM_ACTIONS
 from jaxsim.grid._collisions import COLLISION_RULES, resolve_collisions
@@ -50,22 +50,6 @@ def clip_to_boundary(
     """Each axis clipped on its own to the corners `low` and `high` [2], and who crossed a side."""
     to_rows, to_cols = jnp.clip(rows, low[0], high[0]), jnp.clip(cols, low[1], high[1])
     return to_rows, to_cols, (to_rows != rows) | (to_cols != cols)
-
-
-def occupancy(positions: Array, values: Array, size: tuple[int, int]) -> Array:
-    """Put agents' values on a plane.
-
-    Args:
-        positions: Cells on the map, int32 [N, 2].
-        values: Bools or non-negative numbers [N].
-        size: The map's `(height, width)`.
-
-    Returns:
-        [H, W] of the dtype of `values`: the highest value on each cell, and 0 elsewhere.
-    """
-    cells = flat_cells(positions, size[1])
-    plane = jnp.zeros(size[0] * size[1], values.dtype)
-    return scatter(plane, "max", cells, values).reshape(size)
 
 
 class Terrain(struct.PyTreeNode):
@@ -218,7 +202,10 @@ def _as_mask(bits: Array, count: int) -> Array:
 def _look(plane: Array, step: int, axis: int, side: Array) -> Array:
     """For each cell, `plane` at `step` cells further along `axis`, clipped to range(side)."""
     along = jnp.expand_dims(jnp.arange(plane.shape[axis]), 1 - axis)
+    far = plane.shape[1] if axis == 0 else 1
     for _ in range(abs(step)):
         at_edge = along == 0 if step < 0 else along >= side - 1
-        plane = jnp.where(at_edge, plane, jnp.roll(plane, 1 if step < 0 else -1, axis))
+        line = extended(plane.ravel(), far, far)
+        moved = line[2 * far * (step > 0) :][: plane.size].reshape(plane.shape)
+        plane = stored(jnp.where(at_edge, plane, stored(moved)))
     return plane

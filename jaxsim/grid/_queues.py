@@ -8,6 +8,7 @@ from jax import Array
 from jaxsim._kernels.boards import BLANK, Board, with_board
 from jaxsim._kernels.indexing import scatter, take
 from jaxsim._kernels.loops import Pace, settle
+from jaxsim.grid._planes import holders
 
 _NOBODY = BLANK["min"]
 _MOST_ROUNDS_AHEAD = 5
@@ -26,14 +27,9 @@ def with_longest_queues(
 ) -> Array:
     """bool [N]: those of the `moving` agents for whose target no rival has a longer queue."""
     shape = {"num_cells": num_cells, "num_agents": len(cells)}
-    holders = with_board(_holders, "min", cells, targets, present, **shape)
-    behind = _queue_lengths(jnp.where(moving, holders, _NOBODY))
+    ahead = with_board(holders, "min", cells, targets, present, **shape)
+    behind = _queue_lengths(jnp.where(moving, ahead, _NOBODY))
     return with_board(_unbeaten, "min", targets, moving, behind, **shape)
-
-
-def _holders(board: Board, cells: Array, targets: Array, present: Array) -> Array:
-    agents = jnp.arange(len(cells), dtype=jnp.int32)
-    return board.put(cells, jnp.where(present, agents, _NOBODY)).at(targets)
 
 
 def _unbeaten(board: Board, targets: Array, moving: Array, behind: Array) -> Array:

@@ -16,7 +16,7 @@ from jax import Array, lax
 
 from jaxsim._base.values import INT32_MAX
 from jaxsim._kernels.fences import stored
-from jaxsim._kernels.indexing import rows_and_cols, runs, scatter
+from jaxsim._kernels.indexing import extended, rows_and_cols, runs, scatter
 
 _GROUP = 8  # the strips that share their bytes
 
@@ -73,13 +73,14 @@ class Strips:
             )
 
     def read(self, table: Array, positions: Array, present: Array, first_group: int = 0) -> Array:
+        """uint8 [N, (2r+1)²]: the flat window around each of `positions`."""
         self.require_indexable(table.size)
         rows, cols = rows_and_cols(positions)
         group_starts = (_group_of(cols) + first_group) * self.group_size
         starts = group_starts + rows * self.side + _place_in_group(cols)
         bit = stored((present.astype(jnp.int32) << _place_in_group(cols)).astype(jnp.uint8))
         cells = runs(table, starts, self.side**2) & bit[:, None]
-        return jnp.minimum(cells, 1).reshape(-1, self.side, self.side)
+        return jnp.minimum(cells, 1)
 
     def table_of(self, plane: Array, outside: bool) -> Array:
         """The table of a `plane`, bool [H, W], beyond which all cells read as `outside`."""
@@ -87,25 +88,29 @@ class Strips:
         wraps = -(-self.span // side)
         right = _GROUP * groups + wraps * side - plane.shape[1] - radius
         bottom = self.num_rows - plane.shape[0] - radius
-        widths = (radius + wraps - 1, bottom), (radius, right)
-        padded = stored(jnp.pad(plane, widths, constant_values=outside))
+        beyond = 255 * bool(outside)  # a cell that is set has all its bits set
+        padded = extended(-plane.astype(jnp.uint8), radius, right, beyond, axis=1)
+        padded = extended(padded, radius + wraps - 1, bottom, beyond)
 
         def group(first_column: Array) -> Array:
             # A group covers more columns than a row has bytes. The rest wrap into the rows below.
-            table = jnp.zeros((self.num_rows, side), jnp.uint8)
+            table, shape = jnp.zeros(self.group_size, jnp.uint8), (self.num_rows, side)
             for wrap in range(wraps):
                 corner = jnp.int32(wraps - 1 - wrap), first_column + wrap * side
-                cells = lax.dynamic_slice(padded, corner, table.shape, allow_negative_indices=False)
-                table |= cells * self.showing(jnp.arange(side, dtype=jnp.int32) + wrap * side)
+                cells = lax.dynamic_slice(padded, corner, shape, allow_negative_indices=False)
+                bits = self.showing(jnp.arange(side, dtype=jnp.int32) + wrap * side)
+                table |= stored(cells).ravel() & stored(jnp.tile(bits, self.num_rows))
             return table
 
         return stored(jax.vmap(group)(_GROUP * jnp.arange(groups, dtype=jnp.int32)).ravel())
 
-    def of_agents(self, positions: Array, marked: Array, present: Array) -> Array:
-        """The windows of the agents that are `marked` [N], no two of which share a cell."""
+    def of_marks(
+        self, cells: tuple[Array, Array], marked: Array, positions: Array, present: Array
+    ) -> Array:
+        """The windows of those of the rows and columns `cells` that are `marked`, each once."""
         # Groups before the first and after the last take the marks that no strip shows.
         reach = -(-self.span // _GROUP)
-        rows, columns = (axis + self.radius for axis in rows_and_cols(positions))
+        rows, columns = (axis + self.radius for axis in cells)
         last_group = _group_of(columns)
         row_starts = rows * self.side + (reach - 1) * self.group_size
         num_bytes = (reach + (self.map_shape[1] - 1 + self.radius) // _GROUP) * self.group_size

@@ -81,13 +81,15 @@ def caption_of(scene: Scene, title: str) -> Caption:
         item_label_name=as_text(scene.item_label_name),
         moves=scene._moves,
         collisions=scene._collisions,
+        plane_names=_names("plane_names", scene.plane_names),
+        window=scene._window,
     )
 
 
 def scene_of(caption: Caption, frame: Arrays) -> Scene:
     fields: dict[str, Any] = msgspec.structs.asdict(caption) | frame
     del fields["title"]
-    fields["_moves"], fields["_collisions"] = fields.pop("moves"), fields.pop("collisions")
+    fields |= {f"_{name}": fields.pop(name) for name in ("moves", "collisions", "window")}
     return Scene(**fields, size=cast("Any", np.array(frame["walls"].shape, np.int32)))
 
 
@@ -106,12 +108,15 @@ def cropped(arrays: Arrays, size: NDArray[np.int32]) -> Arrays:
     """Without the padding of the map."""
     if tuple(size) == arrays["walls"].shape[1:]:
         return arrays
-    return checked(arrays | {"walls": arrays["walls"][:, : size[0], : size[1]]})
+    planes = arrays.keys() & {"walls", "planes"}
+    return checked(arrays | {name: arrays[name][..., : size[0], : size[1]] for name in planes})
 
 
 def checked(arrays: Arrays) -> Arrays:
     """Copies of `arrays` in which every value can be drawn. What is hidden is put in range."""
     require_shapes({name: array.shape for name, array in arrays.items()})
+    if "planes" in arrays:
+        _require_counts(arrays["planes"])
     corner = np.array(arrays["walls"].shape[1:]) - 1
     present = arrays["present"].astype(bool)
     kinds = arrays.get("item_kinds", np.zeros(0))
@@ -131,6 +136,21 @@ def checked(arrays: Arrays) -> Arrays:
         else array.astype(ARRAYS[name][0])
         for name, array in arrays.items()
     }
+
+
+def _require_counts(planes: NDArray[Any]) -> None:
+    if planes.dtype not in (bool, np.uint8):
+        require_integers("planes", planes)
+        if not 0 <= (low := planes.min(initial=0)) <= (high := planes.max(initial=0)) <= 255:
+            raise ValueError(f"planes must be from 0 to 255, got {low if low < 0 else high}")
+
+
+def top_planes(frame: Arrays) -> NDArray[np.uint8]:
+    """[H, W]: one more than the index of each cell's last plane that is not 0, or else 0."""
+    tops = np.zeros(frame["walls"].shape, np.uint8)
+    for number, plane in enumerate(frame.get("planes", ()), start=1):
+        tops[plane > 0] = number
+    return tops
 
 
 def _in_range(name: str, array: NDArray[Any], low: int, high: Any, shown: Any) -> NDArray[Any]:

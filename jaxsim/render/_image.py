@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from jaxsim._base.values import as_count
 from jaxsim.formats.recording import Arrays
 from jaxsim.render import _style as style
-from jaxsim.render._frames import flat_cells, is_blocked, one_frame
-from jaxsim.render._tiles import LOOK, Mark, tile
+from jaxsim.render._frames import flat_cells, is_blocked, one_frame, top_planes
+from jaxsim.render._tiles import LOOK, PLANE, Mark, tile
 from jaxsim.scene import Scene
 
 MAX_CELL_SIZE = 128
@@ -71,10 +71,16 @@ def layout(frame: Arrays, side: int) -> tuple[list[int], NDArray[np.int32]]:
     cells, looks = _occupied(frame)
     if side < style.LEAST_FOR_SHAPES and "teams" not in frame:
         _colour_by_state(looks)
+    places, bare = frame["walls"].astype(np.int32), [int(_FLOOR_LOOK), int(_WALL_LOOK)]
+    if "planes" in frame:
+        tops = top_planes(frame)
+        looks["item"] += tops.take(cells) * np.uint8(PLANE)
+        places = np.where(tops, tops + 1, places)
+        numbers = range(1, len(frame["planes"]) + 1)
+        bare += np.array([(n * PLANE, 0, 0, 0, 0) for n in numbers], LOOK).view(np.int64).tolist()
     distinct, which = np.unique(looks.view(np.int64), return_inverse=True)
-    places = frame["walls"].astype(np.int32)
-    places.flat[cells] = which + 2
-    return [int(_FLOOR_LOOK), int(_WALL_LOOK), *distinct.tolist()], places
+    places.flat[cells] = which + len(bare)
+    return [*bare, *distinct.tolist()], places
 
 
 def topmost(cells: NDArray[np.int16], shown: NDArray[np.bool_], width: int) -> tuple[Any, Any, Any]:

@@ -5,6 +5,9 @@ FLOOR, GRID, WALL, INK, WHITE = "#fcfcfa", "#ebecee", "#b3bac5", "#14171c", "#ff
 # Six of Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 AGENT_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")
 
+# Pale, so that what stands on them still shows.
+PLANE_COLOURS = ("#a9dba0", "#ffe48a", "#f6b8ad", "#b4dcf0", "#d9bf9a", "#7fc8bb")
+
 # For each kind of item: its colour, its label's colour, and its corners in a cell of side 1.
 _CROSS = (0.27, 0.03, 0.73, 0.03, 0.73, 0.27, 0.97, 0.27, 0.97, 0.73, 0.73, 0.73)
 ITEMS = (

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from jaxsim.render._frames import is_blocked, one_frame
+from jaxsim.render._frames import is_blocked, one_frame, top_planes
 from jaxsim.render._image import topmost
 from jaxsim.scene import Scene
 
 _ITEMS = np.frombuffer(b"*=%^", np.uint8)
+_PLANES = np.frombuffer(b"~:;,&$", np.uint8)
 _ARROWS = np.frombuffer(b" ^v<>", np.uint8)  # by heading
 
 
@@ -23,6 +24,8 @@ def to_text(scene: Scene) -> str:
     frame = one_frame(scene)
     positions, present, (height, width) = frame["positions"], frame["present"], frame["walls"].shape
     things = np.where(frame["walls"].ravel(), np.uint8(ord("#")), np.uint8(ord(".")))
+    tops = top_planes(frame).ravel().astype(int)
+    things = np.where(tops, _PLANES[(tops - 1) % len(_PLANES)], things)
     marks = np.full_like(things, ord(" "))
     letters = frame.get("teams", np.arange(len(positions))) % 26
 

@@ -14,6 +14,7 @@ from jaxsim.render import _style as style
 # The first three are 0 for nothing, or else one more than an index into the style's tables.
 # The fields fill 8 bytes, so that looks can be sorted and compared as integers.
 LOOK = np.dtype([("item", "u1"), ("goal", "u1"), ("agent", "u1"), ("marks", "u1"), ("label", "f4")])
+PLANE = 16  # `item` also holds this many times the number of the cell's plane, counted from 1
 
 _SMOOTHING = 4  # tiles are drawn this many times too large
 
@@ -41,7 +42,8 @@ def palette() -> NDArray[np.uint8]:
         for ground in (style.FLOOR, style.INK)
         for share in (0.25, 0.5, 0.75)
     ]
-    return np.concatenate([plain, *blends]).round().astype(np.uint8)
+    planes = [rgb(name) for name in style.PLANE_COLOURS]
+    return np.concatenate([plain, *blends, planes]).round().astype(np.uint8)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -63,14 +65,21 @@ def _tint(colour: str, share: float) -> tuple[int, ...]:
     return tuple(blend.round().astype(int).tolist())
 
 
+def _ground(plane: int, marks: int) -> str:
+    if plane:
+        return style.PLANE_COLOURS[(plane - 1) % len(style.PLANE_COLOURS)]
+    return style.WALL if marks & Mark.WALL else style.FLOOR
+
+
 def _plain_colour(item: int, goal: int, agent: int, marks: int) -> Any:
+    plane, item = divmod(item, PLANE)
     if agent:
         return rgb(style.INK if marks & Mark.BLOCKED else style.AGENT_COLOURS[agent - 1])
     if item:
         return rgb(style.ITEMS[item - 1][0])
     if goal:
         return _tint(style.AGENT_COLOURS[goal - 1], 0.25)
-    return rgb(style.WALL if marks & Mark.WALL else style.FLOOR)
+    return rgb(_ground(plane, marks))
 
 
 def _arrow(heading: int, labelled: bool) -> list[float]:
@@ -82,7 +91,8 @@ def _arrow(heading: int, labelled: bool) -> list[float]:
 
 def _drawn(side: int, item: int, goal: int, agent: int, marks: int, label: float) -> Image.Image:
     full, detailed = side * _SMOOTHING, side >= style.LEAST_FOR_DETAIL
-    image = Image.new("RGB", (full, full), style.WALL if marks & Mark.WALL else style.FLOOR)
+    plane, item = divmod(item, PLANE)
+    image = Image.new("RGB", (full, full), _ground(plane, marks))
     pen = ImageDraw.Draw(image)
 
     def box(inset: float, shift: float = 0) -> tuple[int, int, int, int]:

@@ -10,9 +10,10 @@ from jaxsim._base.values import INT32_MAX
 from jaxsim._kernels import bitmaps
 from jaxsim._kernels.loops import Pace, settle
 from jaxsim._kernels.random import Stream, below, bits, distinct_ranks, seed_of
-from jaxsim.scenarios._regions import Regions, find_roots, one_region, whole_map
+from jaxsim.scenarios._regions import Regions, SparseRegion, find_roots, region_for, whole_map
 
 Shape = tuple[int, int]
+_Map = tuple[Array, Regions | SparseRegion]
 _DENSITY_BITS = 24  # the precision of a float32
 
 
@@ -107,39 +108,38 @@ LAYOUTS = ("random", "empty", *_CONNECTED)
 
 def draw_map(
     key: Array, layout: str | tuple[str, ...], shape: Shape, density: Array, room: int
-) -> tuple[Array, Regions]:
+) -> _Map:
     """Walls [H, W], and one region of theirs with at least `room` cells."""
     if not isinstance(layout, str):
         return _draw_from_mixture(key, layout, shape, density, room)
     if layout == "empty":  # known to be connected: the flood would be most of a small reset
-        return jnp.zeros(shape, bool), whole_map(shape[0] * shape[1])
+        region = region_for(room, bitmaps.pack(jnp.ones(shape, bool)), shape[1])
+        listed = isinstance(region, Regions)
+        return jnp.zeros(shape, bool), whole_map(shape[0] * shape[1]) if listed else region
     seed = seed_of(key, Stream.WALLS)
     if layout in _CONNECTED:
         free = reached = bitmaps.pack(~_CONNECTED[layout](seed, shape))
         pace = Pace(ahead=1)
     else:
-        walls = _scattered(seed, shape, density)
+        free = bitmaps.pack(~_scattered(seed, shape, density))
         # The region grows from the last free cell up to the centre, or else from the first cell.
-        cells = _indices(shape)
-        centre = shape[0] // 2 * shape[1] + shape[1] // 2
-        origin = jnp.where(~walls & (cells <= centre), cells, 0).max()
-        reached = bitmaps.pack(cells == origin)
-        free = bitmaps.pack(~walls) | reached
+        reached = bitmaps.only(bitmaps.last_up_to(free, shape[0] // 2, shape[1] // 2), free.shape)
+        free |= reached
         pace = bitmaps.flood_pace(free)
     free, reached = _grow_region(seed_of(key, Stream.MENDING), free, reached, shape, room, pace)
-    return ~bitmaps.unpack(free, shape[1]), one_region(bitmaps.unpack(reached, shape[1]))
+    return ~bitmaps.unpack(free, shape[1]), region_for(room, reached, shape[1])
 
 
 def _draw_from_mixture(
     key: Array, layouts: tuple[str, ...], shape: Shape, density: Array, room: int
-) -> tuple[Array, Regions]:
+) -> _Map:
     """The map that `key` draws for one of `layouts`, whose entries are equally likely."""
     kinds = list(dict.fromkeys(layouts))  # a repeated entry is compiled once
     entry = below(seed_of(key, Stream.LAYOUT), jnp.int32(0), len(layouts))
     kind = jnp.array([kinds.index(layout) for layout in layouts])[entry]
     draws = [functools.partial(draw_map, key, each, shape, density, room) for each in kinds]
     # An auto-reset on a CPU draws one world at a time, and so pays for just one layout.
-    drawn: tuple[Array, Regions] = lax.switch(kind, draws)
+    drawn: _Map = lax.switch(kind, draws)
     return drawn
 
 

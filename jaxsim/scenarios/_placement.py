@@ -3,17 +3,18 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsim._kernels.indexing import take
 from jaxsim._kernels.random import Stream, below, permute, seed_of
-from jaxsim.scenarios._regions import Regions
+from jaxsim.scenarios._regions import Regions, SparseRegion
 
 
-def place(key: Array, regions: Regions, count: int, width: int) -> tuple[Array, Array]:
+def place(
+    key: Array, regions: Regions | SparseRegion, count: int, width: int
+) -> tuple[Array, Array]:
     """Distinct starts [count, 2], and distinct goals [count, 2] that are elsewhere but in reach."""
     indices = jnp.arange(count, dtype=jnp.int32)
     total = jnp.maximum(regions.count, 1)
     slots = permute(seed_of(key, Stream.STARTS), jnp.minimum(indices, total - 1), total)
-    starts = take(regions.cells, slots)
+    starts = regions.at(slots)
 
     # Shuffle each region into a ring and turn it: a permutation that leaves no cell in place.
     first, size = regions.around(starts)
@@ -21,7 +22,7 @@ def place(key: Array, regions: Regions, count: int, width: int) -> tuple[Array, 
     order = seed_of(key, Stream.GOAL_ORDER)
     turn = 1 + below(seed_of(key, Stream.GOAL_SHIFT), first, size - 1)
     ring = (permute(order, slots - first, size) + turn) % size
-    goals = take(regions.cells, first + permute(order, ring, size, inverse=True))
+    goals = regions.at(first + permute(order, ring, size, inverse=True))
     return as_positions(starts, width), as_positions(goals, width)
 
 

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array, lax
 
+from jaxsim._kernels import bitmaps
+from jaxsim._kernels.bitsets import WORD_BITS, Ranked
 from jaxsim._kernels.indexing import scatter, take
 from jaxsim._kernels.loops import Pace, settle
 
@@ -23,6 +25,34 @@ class Regions(struct.PyTreeNode):
         if self.first.ndim == 0:
             return self.first, self.size
         return take(self.first, cells), take(self.size, cells)
+
+    def at(self, slots: Array) -> Array:
+        return take(self.cells, slots)
+
+
+class SparseRegion(struct.PyTreeNode):
+    """One region, from which too few cells are drawn to pay for listing them all."""
+
+    ranked: Ranked  # its rows, each in whole words
+    width: int = struct.field(pytree_node=False)
+
+    @property
+    def count(self) -> Array:
+        return self.ranked.size
+
+    def around(self, cells: Array) -> tuple[Array, Array]:
+        return jnp.int32(0), self.count
+
+    def at(self, slots: Array) -> Array:
+        rows, cols = jnp.divmod(self.ranked.at(slots), self.width + -self.width % WORD_BITS)
+        return jnp.where(slots < self.count, rows * self.width + cols, 0)
+
+
+def region_for(draws: int, bitmap: Array, width: int) -> Regions | SparseRegion:
+    """The connected cells of a `bitmap`, in the form that suits so many `draws`."""
+    if draws <= bitmap.size // 2:
+        return SparseRegion(Ranked.of(bitmap.T.ravel()), width)
+    return one_region(bitmaps.unpack(bitmap, width))
 
 
 def whole_map(num_cells: int) -> Regions:

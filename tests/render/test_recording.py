@@ -13,7 +13,7 @@ from jaxsim.render._size import most_bytes
 
 from .scenes import scene, story
 
-FIRST_LINE = b"jaxsim recording 3\n"
+FIRST_LINE = b"jaxsim recording 4\n"
 
 
 @pytest.fixture

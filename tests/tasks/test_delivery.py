@@ -62,6 +62,28 @@ def test_it_agrees_with_its_twin(rule, robots, pool, rate, turning):
         assert len(depot.ages) >= 10
 
 
+@pytest.mark.parametrize("docks", [1, 3, 40])
+def test_a_queue_at_few_docks_is_matched_cheapest_pair_first(docks):
+    """So many robots read their distances from a table. A wall shuts some off from every dock."""
+    rng = np.random.default_rng(docks)
+    walls = (np.indices((14, 14)) % 3 == 1).all(axis=0) | (np.arange(14) == 12)
+    free = np.argwhere(~walls)
+    floor = cells(rng.permutation(free[free[:, 1] < 12]))
+    listed = [[floor[rng.integers(docks)], floor[rng.integers(len(floor))]] for _ in range(150)]
+    world = Scenario.create(walls=walls, starts=rng.permutation(free)[:100])
+    env, params = jaxsim.make("Delivery-v0", scenarios=world, orders=listed, observation="none")
+    state, _ = env.reset(key(), params)
+
+    starts = np.asarray(world.starts)
+    inside = np.flatnonzero(starts[:, 1] < 12)
+    rows = ["".join(row) for row in np.where(walls, "#", ".")]
+    depot = Depot(rows, listed, 150, len(inside), "nearest")
+    depot.dispatch(cells(starts[inside]), None)
+    expected = np.full(100, -1)
+    expected[inside] = [order.number for order in depot.orders]
+    np.testing.assert_array_equal(state.assigned, expected)
+
+
 def test_an_order_is_served_stop_by_stop():
     order = [(0, 1), (0, 2), (0, 2)]
     env, params = hall([(0, 0), (0, 4)], [order], pool=1, stop_reward=0.25)

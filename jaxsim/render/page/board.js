@@ -4,6 +4,7 @@
 const MAX_SCALE = 128; // pixels a cell; also the margin that spares sprites any clipping
 const BACKDROP = toPixel("#eef0f3");
 const [FLOOR, GRID, WALL] = [STYLE.FLOOR, STYLE.GRID, STYLE.WALL].map(toPixel);
+const PLANES = STYLE.PLANE_COLOURS.map(toPixel);
 
 class Board {
   scale = 1; // canvas pixels a cell
@@ -77,7 +78,7 @@ class Board {
     const [before, frame] = this.recording.around(stepAt(time));
     const side = Math.max(Math.round(this.scale), 1);
     if (this.sprites?.side !== side) this.sprites = new Sprites(side, this.stride);
-    this.paintGround(frame.walls);
+    this.paintGround(frame.walls, layers.items ? frame.planes : undefined);
     this.pixels.set(this.ground);
     const plain = side < STYLE.LEAST_FOR_SHAPES;
     if (layers.stuck && !plain) this.drawStuck(frame, flags);
@@ -108,15 +109,19 @@ class Board {
     return (y + MAX_SCALE) * this.stride + x + MAX_SCALE;
   }
 
-  paintGround(walls) {
+  paintGround(walls, planes) {
     const { scale, left, top, heat, stride, ground } = this;
-    const inputs = [walls, scale, left, top, heat];
+    const inputs = [walls, planes?.byteOffset, scale, left, top, heat];
     if (inputs.every((input, i) => input === this.groundInputs[i])) return;
     this.groundInputs = inputs;
     const { height, width } = this.recording;
     const cellsAlong = (length, corner) =>
       Int32Array.from({ length: length + 1 }, (_, at) => Math.floor((at + 0.5 - corner) / scale));
     const [rows, cols] = [cellsAlong(this.canvas.height, top), cellsAlong(this.canvas.width, left)];
+    const colours = new Int32Array(planes ? walls.length : 0);
+    planes?.forEach((count, at) => {
+      if (count) colours[at % walls.length] = PLANES[Math.floor(at / walls.length) % PLANES.length];
+    });
     const lined = scale >= STYLE.LEAST_FOR_DETAIL;
     for (let y = 0; y < rows.length - 1; y++) {
       const row = rows[y];
@@ -132,8 +137,9 @@ class Board {
         let pixel = FLOOR;
         if (row < 0 || row >= height || col < 0 || col >= width) pixel = BACKDROP;
         else if (heat?.[cell]) pixel = heat[cell];
-        else if (walls[cell]) pixel = WALL;
+        else if (walls[cell]) pixel = (planes && colours[cell]) || WALL;
         else if (onLine || (lined && cols[x + 1] !== col)) pixel = GRID;
+        else if (planes && colours[cell]) pixel = colours[cell];
         ground[start + x] = pixel;
       }
     }

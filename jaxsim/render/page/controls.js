@@ -23,9 +23,9 @@ function connectControls(player) {
     const chosen = speed === FIRST_SPEED;
     byId("speed").add(new Option(`${counted(speed, "step")}/s`, speed, chosen, chosen));
   }
-  for (const name of ["goals", "items"]) {
-    byId(name).parentNode.hidden = !recording.allFrames(name)?.length;
-  }
+  const has = (name) => recording.allFrames(name)?.length;
+  byId("goals").parentNode.hidden = !has("goals");
+  byId("items").parentNode.hidden = !has("items") && !has("planes");
   on("play", "click", () => player.togglePlay());
   on("back", "click", () => player.seek(player.step - 1));
   on("forward", "click", () => player.seek(player.step + 1));

@@ -67,7 +67,9 @@ function highlight(board, history, time) {
   // The path must not hide the agent's label.
   board.uncover(...point(place), 0.7 * scale);
   if (present && recording.viewRadius) {
-    stroke(LINES.window, STYLE.INK, box(place, (2 * recording.viewRadius + 1) * scale));
+    const { top, left, rows, cols } = recording.windowOf(recording.frame(step), history.agent);
+    const corner = point([place[0] + top - 0.5, place[1] + left - 0.5]);
+    stroke(LINES.window, STYLE.INK, () => pen.rect(...corner, cols * scale, rows * scale));
   }
   if (present && goal) stroke(LINES.goal, colour, box(goal, 1.7 * radius));
   stroke(LINES.ring, colour, () => pen.arc(...point(place), radius, 0, 2 * Math.PI));

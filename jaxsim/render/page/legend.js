@@ -43,6 +43,7 @@ class Legend {
       ...(layers.stuck && this.survey.activity.has(STUCK) ? [this.stuckEntry(plain)] : []),
       ...this.goalEntries(layers, plain, stateColours),
       ...(layers.items ? this.itemEntries(plain, detailed) : []),
+      ...(layers.items ? this.recording.planeNames.map((name, i) => [name, ["plane", i]]) : []),
       ...(this.hasWalls ? [["wall", ["wall"]]] : []),
     ];
     const entries = [

@@ -7,11 +7,12 @@ const MOST_BLOCKERS = 4; // a longer list tells no more than "an agent"
 class Panel {
   constructor(recording, survey) {
     Object.assign(this, { recording, survey });
-    const cells = 2 * recording.viewRadius + 1;
+    const { ahead, behind, sides } = recording.window;
+    const [rows, cols] = [ahead + behind + 1, 2 * sides + 1];
     this.window = new Board(byId("window"), recording);
-    this.window.scale = clamp(Math.floor(WINDOW_PIXELS / cells), 1, MAX_SCALE);
-    this.window.resize(cells * this.window.scale, cells * this.window.scale);
-    byId("surroundings").lastChild.textContent = `Its window, ${cells} × ${cells}`;
+    this.window.scale = clamp(Math.floor(WINDOW_PIXELS / Math.max(rows, cols)), 1, MAX_SCALE);
+    this.window.resize(cols * this.window.scale, rows * this.window.scale);
+    byId("surroundings").lastChild.textContent = `Its window, ${rows} × ${cols}`;
     byId("totals").parentNode.hidden = !survey.kinds.length;
   }
 
@@ -62,7 +63,13 @@ class Panel {
     const { present, cell } = history.steps[step];
     byId("surroundings").hidden = !present || !this.recording.viewRadius;
     if (byId("surroundings").hidden) return;
-    this.window.centreOn(cell[0] + 0.5, cell[1] + 0.5);
+    const { top, left, rows, cols } = this.recording.windowOf(
+      this.recording.frame(step),
+      history.agent,
+    );
+    const { canvas, scale } = this.window;
+    if (canvas.width !== cols * scale) this.window.resize(cols * scale, rows * scale);
+    this.window.centreOn(cell[0] + top + rows / 2, cell[1] + left + cols / 2);
     this.window.draw(step, { agents: true, items: true });
   }
 

@@ -137,6 +137,7 @@ class Player {
     if (history) highlight(board, history, time);
     if (finder.found) ringCells(board, finder.found.cells);
     this.legend.show(board.sprites.side, layers, history, step, finder.found);
+    this.cellName.step = step;
     this.cellName.show();
     this.rates.shade(heat.range);
     setText(byId("play"), this.playing ? "Pause" : "Play");

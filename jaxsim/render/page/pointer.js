@@ -5,6 +5,7 @@ const CLICK_SLACK = 6; // screen pixels; a pointer that moves less has clicked
 /** The frame around the cell that is pointed at, and its row and column in a corner. */
 class CellName {
   pointedAt = () => null; // gives the cell, which for a mouse changes with the view
+  step = 0; // that the board shows
 
   constructor(board, heat) {
     Object.assign(this, { board, heat });
@@ -25,7 +26,8 @@ class CellName {
     const cell = this.pointedAt();
     byId("cell-name").hidden = byId("cell-frame").hidden = !cell;
     if (!cell) return;
-    setText(byId("cell-name"), [cellWords(cell), ...this.heat.wordsAt(cell)].join(" · "));
+    const planes = this.board.recording.planesAt(this.step, cell);
+    setText(byId("cell-name"), [cellWords(cell), ...planes, ...this.heat.wordsAt(cell)].join(" · "));
     const { left, top, scale } = this.board;
     const box = { left: left + cell[1] * scale, top: top + cell[0] * scale, width: scale };
     // The name keeps out of the half that the cell is in.

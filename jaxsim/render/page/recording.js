@@ -3,6 +3,7 @@
 const SETTINGS = JSON.parse(document.getElementById("settings").textContent);
 const ARRAY_TYPES = {
   "|b1": Uint8Array,
+  "|u1": Uint8Array,
   "|i1": Int8Array,
   "<i2": Int16Array,
   "<i4": Int32Array,
@@ -53,6 +54,12 @@ class Recording {
     this.lastStep = header.arrays.positions.shape[0] - 1;
     this.agents = header.arrays.positions.shape[1];
     this.viewRadius = header.view_radius;
+    const [ahead, behind, sides, turns] = header.window ?? Array(3).fill(header.view_radius);
+    this.window = { ahead, behind, sides, turns };
+    this.planeNames = Array.from(
+      { length: header.arrays.planes?.shape[1] ?? 0 },
+      (_, plane) => header.plane_names[plane] ?? `plane ${plane}`,
+    );
     this.teamNames = header.team_names;
     this.itemNames = header.item_names;
     this.eventNames = header.event_names;
@@ -97,6 +104,24 @@ class Recording {
   /** One array's frames end to end, if the recording has it. */
   allFrames(wanted) {
     return this.arrays.find(({ name }) => name === wanted)?.values;
+  }
+
+  /** Where an agent's window lies in a frame: its first row and column from the agent, its size. */
+  windowOf({ headings }, agent) {
+    const { ahead, behind, sides, turns } = this.window;
+    const [down, right] = AHEAD[turns && headings ? headings[agent] : 1];
+    const before = (step) => (step ? (step < 0 ? ahead : behind) : sides);
+    const length = (step) => (step ? ahead + behind : 2 * sides) + 1;
+    return { top: -before(down), left: -before(right), rows: length(down), cols: length(right) };
+  }
+
+  /** What the planes hold on a cell, in words. */
+  planesAt(step, [row, col]) {
+    const { planes } = this.frame(step);
+    return this.planeNames.flatMap((name, plane) => {
+      const count = planes[(plane * this.height + row) * this.width + col];
+      return count ? [count > 1 ? `${name}: ${count}` : name] : [];
+    });
   }
 
   /** Whether two agents ever share a cell. */

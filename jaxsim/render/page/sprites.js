@@ -107,6 +107,9 @@ const SHAPES = {
   gone(pen, side, colour) {
     cross(pen, COLOURS[colour]);
   },
+  plane(pen, side, plane) {
+    square(pen, STYLE.PLANE_COLOURS[plane % STYLE.PLANE_COLOURS.length]);
+  },
   stuck(pen) {
     square(pen, KIND_COLOURS.stuck);
   },
