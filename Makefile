@@ -43,15 +43,14 @@ bench: dev
 census: $(UV)
 	"$$($(PYTHON) -m benchmarks.environments census)" -m benchmarks.census $(JOBS)
 
-# With no accelerator: make gpu ARGS=--rehearse
-# After `make wheels` nothing is installed: $(PYTHON) runs with those wheels unpacked on its path.
+# Some of the parts: make gpu ARGS="step check". With no accelerator: make gpu ARGS=--rehearse
+# After `make wheels` nothing is installed, and $(PYTHON) runs with those wheels.
 ifeq ($(wildcard .wheels/*.whl),)
 gpu: $(UV)
 	"$$($(PYTHON) -m benchmarks.environments gpu)" -m benchmarks.gpu $(ARGS)
 else
 gpu:
-	for wheel in .wheels/*.whl; do $(PYTHON) -m zipfile -e $$wheel .venv-wheels || exit; done
-	PYTHONPATH=.venv-wheels:$$PYTHONPATH $(PYTHON) -m benchmarks.gpu $(ARGS)
+	$(PYTHON) -m benchmarks.gpu $(ARGS)
 endif
 
 # What images made for JAX on x86-64 tend to lack.

@@ -1,12 +1,8 @@
-"""Check that an accelerator gives the CPU's results. `make gpu` runs this, and times it too.
-
-Exits with 0 if it does, 1 if it does not, and 2 if there is no accelerator.
-"""
+"""Check that an accelerator gives the CPU's results. It is a part of `make gpu`."""
 
 import functools
 import importlib.util
 import os
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -16,6 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 import jaxsim
+from benchmarks.workloads import HARVEST
 from jaxsim.adapters import to_gymnasium_vector
 from jaxsim.policies import Lookahead, Pibt, Shielded
 
@@ -51,6 +48,16 @@ def searches() -> Any:
         "straight": jaxsim.shortest_paths(*queries, paths=True),
         "diagonal": jaxsim.shortest_paths(*queries, diagonal=True, paths=True),
     }
+
+
+def line_of_sight() -> Any:
+    world, Layer = scenario(24, agents=90), jaxsim.grid.Layer
+    agents = np.arange(90)
+    teams = [
+        Layer.of_agents(world.starts, agents * (agents % 2 == t), (24, 24), bits=7) for t in (0, 1)
+    ]
+    layers = [Layer(world.walls, outside=1, opaque=True), Layer.by_team(teams, agents % 2)]
+    return jaxsim.grid.View(6, round=True).read(layers, world.starts, world.used, agents % 4 + 1)
 
 
 def solved() -> Any:
@@ -110,6 +117,8 @@ CHECKS: dict[str, Callable[[], Any]] = {
     "RobotWarehouse": _playing("RobotWarehouse-v0", num_agents=20),
     "RobotWarehouse, window": _playing("RobotWarehouse-v0", observation="window"),
     "Tag": _playing("Tag-v0"),
+    "harvest": _playing(HARVEST, num_agents=40),
+    "line of sight": line_of_sight,
     "weighted stack": weighted_stack,
     "pibt": _playing(policy="pibt", layout="empty", size=20, num_agents=200, on_goal="next"),
     "greedy": _playing(policy="greedy", **_FEW),
@@ -159,16 +168,5 @@ def compare(accelerator: Any, checks: dict[str, Callable[[], Any]]) -> Iterator[
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for name, wrong in zip(checks, pool.map(one, checks.values()), strict=True):
-            print(name, f"DIFFERS in {', '.join(wrong)}" if wrong else "agrees", flush=True)
+            print(" ", name, f"DIFFERS in {', '.join(wrong)}" if wrong else "agrees", flush=True)
             yield name, wrong
-
-
-def main() -> int:
-    if jax.devices()[0].platform == "cpu":
-        print(NO_ACCELERATOR, file=sys.stderr)
-        return 2
-    return int(any(dict(compare(jax.devices()[0], CHECKS)).values()))
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.race import ROOT, Contender, Report, race
 from benchmarks.workloads import HUGE, LARGE, SMALL, TINY
 
-RELEASE = "930a98f"
+RELEASE = "d7a4a1f"
 
 
 def release() -> Report:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks import crowds, fleets, hosts, search, solving, sweeping, tasks
+from benchmarks import cliffs, crowds, fleets, hosts, search, solving, sweeping, tasks
 from benchmarks.ablation import ablation
 from benchmarks.environments import python_of
 from benchmarks.observations import observations
@@ -16,6 +16,7 @@ from benchmarks.pitfalls import pitfalls
 from benchmarks.race import Contender, Report, Result, race
 from benchmarks.release import release
 from benchmarks.rendering import rendering
+from benchmarks.survey import survey
 from benchmarks.workloads import HUGE, LARGE, SMALL, TINY
 
 SMALL_WORLDS = 32
@@ -235,6 +236,7 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(small, large, observations, one_world),
         *(resets, devices, huge, agents, worlds, seeds, collect),
         *(compiling, runners, loading, adapters, peers, directions, release, accelerators),
+        *(cliffs.views, cliffs.harvest, cliffs.sparse, cliffs.one_planner, cliffs.docks, survey),
         *(pitfalls, tasks.fleet, tasks.foraging, tasks.foraging_agents, tasks.tag, rendering),
         *(tasks.delivery, tasks.robot_warehouse, tasks.robot_warehouse_agents),
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),

@@ -15,6 +15,7 @@ TINY = {"size": 16, "num_agents": 8}
 SMALL = {"size": 32, "num_agents": 64}
 LARGE = {"size": 256, "num_agents": 1024}
 HUGE = {"size": 2048, "num_agents": 2**20}
+HARVEST = "examples.harvest:Harvest-v0"
 
 
 def staggered(state: Any, max_steps: int) -> Any:
@@ -81,6 +82,19 @@ def _eager(state: Any, actions: Array) -> Array:
         -1
     )
     return jnp.where((gains > 0) & (actions > 0), jaxsim.grid.Drive.FORWARD, actions)
+
+
+def three_channels(worlds: int, turned: bool = False, opaque: bool = False) -> tuple[Any, ...]:
+    """A function that reads the windows of "small", with a batch's state and headings for it."""
+    env, params = jaxsim.make("Pathfinding-v0", **SMALL)
+    state, _ = jaxsim.Batch(env, worlds).reset(jax.random.key(0), params)
+
+    def read(state: Any, headings: Array) -> Array:
+        walls, *others = env.window_layers(state)
+        layers, ways = [walls.replace(opaque=opaque), *others], headings if turned else None
+        return env.window_view.read(layers, state.positions, state.present, ways)
+
+    return jax.vmap(read), state, jax.random.randint(jax.random.key(1), state.used.shape, 1, 5)
 
 
 def played(policy: Any = "pibt", worlds: int = 1, **options: Any) -> Trial:

@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 
 from benchmarks.lowerings import lowered_for
 from jaxsim import registry
+from jaxsim._kernels.disk_cache import trim_cache
+from tests.memory import pytest_runtest_teardown  # noqa: F401
+
 
 jax.config.update("jax_num_cpu_devices", 4)
 # Compiling is most of the suite's time, and the kernels' results do not depend on LLVM's effort.
@@ -28,6 +31,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Workers share what they compile, and a second run compiles only what has changed."""
+    folder = config.rootpath / "build" / "test-compilations"
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
+    if not hasattr(config, "workerinput"):
+        trim_cache(folder, 2**30)
 
 
 @pytest.fixture(params=["cpu", "cuda"])

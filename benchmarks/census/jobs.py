@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 import jaxsim
-from benchmarks.workloads import LARGE, staggered
+from benchmarks.workloads import HARVEST, LARGE, staggered, three_channels
 from jaxsim._kernels import bitmaps
 from jaxsim._worlds import WorldMapper
 from jaxsim.policies._rollout import advance, begin, resolve_policy, without_finals
@@ -42,6 +42,12 @@ def stepping(
         return state, without_finals(ts)
 
     return Job(lambda _: step, (state, without_finals(ts)), (actions, params), 8, ts.obs.nbytes)
+
+
+def viewing(worlds: int, **options: Any) -> Job:
+    read, *inputs = three_channels(worlds, **options)
+    first = jax.jit(read)(*inputs)
+    return Job(lambda _: lambda carry, key, inputs: read(*inputs), first, inputs, 1, first.nbytes)
 
 
 def pibt(worlds: int, **options: Any) -> Job:
@@ -109,6 +115,9 @@ JOBS: dict[str, Callable[[], Job]] = {
     "landmarks": functools.partial(stepping, 16_384, "Landmarks-v0"),
     "foraging": functools.partial(stepping, 16_384, "Foraging-v0"),
     "tag": functools.partial(stepping, 16_384, "Tag-v0"),
+    "harvest": functools.partial(stepping, 16_384, HARVEST),
+    "upright": functools.partial(viewing, 16_384),
+    "turned": functools.partial(viewing, 16_384, turned=True),
     "pibt": functools.partial(pibt, 1, **LARGE),
     "directions": functools.partial(directions, **LARGE),
     "improvement": functools.partial(improvement, 4096, num_agents=200, density=0.2),

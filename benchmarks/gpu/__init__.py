@@ -1,0 +1,1 @@
+"""Timing an accelerator, and checking it against the CPU."""
