@@ -7,6 +7,7 @@ import functools
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import time
@@ -98,15 +99,21 @@ def _pettingzoo(env: Any, params: Any, worlds: int) -> Callable[[], Any]:
     return _stepping(step, env)
 
 
-def _cases() -> Iterator[tuple[str, str, Interface, tuple[str, ...]]]:
-    """A task, an interface's name and itself, and the numbers of worlds that it gets."""
+def _cases() -> Iterator[tuple[str, str, Interface, str, str]]:
+    """A task, an interface's name and itself, a crowd, and "one" world or "many".
+
+    Compiling takes most of the time, so two interfaces of a kind share the four pairs of those.
+    """
     for task in (*TASKS, "Harvest"):
-        yield task, "Batch.step", _batch, ("one", "many")
-        yield task, "vector env", _vector_env, ("many",)
-        yield task, "PettingZoo", _pettingzoo, ("one",)
+        yield task, "Batch.step", _batch, "sparse", "many"
+        yield task, "Batch.step", _batch, "packed", "one"
+        yield task, "vector env", _vector_env, "packed", "many"
+        yield task, "PettingZoo", _pettingzoo, "sparse", "one"
         for name, policy in ({"random": "random"} | PLANNERS.get(task, {})).items():
-            yield task, f"rollout of {name}", functools.partial(_rollout, policy), ("one",)
-            yield task, f"evaluate of {name}", functools.partial(_evaluate, policy), ("many",)
+            for crowd, rolled, evaluated in ("sparse", "one", "many"), ("packed", "many", "one"):
+                yield task, f"rollout of {name}", functools.partial(_rollout, policy), crowd, rolled
+                evaluate = functools.partial(_evaluate, policy)
+                yield task, f"evaluate of {name}", evaluate, crowd, evaluated
 
 
 def _seconds(call: Callable[[], Any]) -> float:
@@ -123,25 +130,24 @@ def _command(task: str, policy: str) -> dict[str, Any]:
 
 
 def survey() -> Report:
-    """`JAXSIM_SURVEY` keeps only the cases whose names contain it."""
+    """`JAXSIM_SURVEY` keeps only the cases whose names match it."""
     figures, wanted = {}, os.environ.get("JAXSIM_SURVEY", "")
 
     def note(name: str, first: float, nanoseconds: float) -> None:
         figures.update({f"{name}: first call, s": first, f"{name}: ns": nanoseconds})
         print(f"  {name:56}{first:6.1f} s, then{nanoseconds:12,.0f} ns an agent-step", flush=True)
 
-    for task, interface, prepare, sizes in _cases():
-        for crowd, size in ((crowd, size) for crowd in CROWDS for size in sizes):
-            if wanted not in (name := f"{task}, {crowd}, {size}, {interface}"):
-                continue
-            worlds, started = 1 if size == "one" else CROWDS[crowd][2], time.perf_counter()
-            env, params = _task(task, crowd)
-            _seconds(play := prepare(env, params, worlds))
-            first, work = time.perf_counter() - started, STEPS * worlds * env.num_agents
-            note(name, first, 1e9 * min(_seconds(play), _seconds(play)) / work)
+    for task, interface, prepare, crowd, size in _cases():
+        if not re.search(wanted, name := f"{task}, {crowd}, {size}, {interface}"):
+            continue
+        worlds, started = 1 if size == "one" else CROWDS[crowd][2], time.perf_counter()
+        env, params = _task(task, crowd)
+        _seconds(play := prepare(env, params, worlds))
+        first, work = time.perf_counter() - started, STEPS * worlds * env.num_agents
+        note(name, first, 1e9 * min(_seconds(play), _seconds(play)) / work)
     for task in TASKS:
         policy = "pibt" if task in PLANNERS else "random"
-        if wanted in (name := f"{task}, jaxsim run of {policy}"):
+        if re.search(wanted, name := f"{task}, jaxsim run of {policy}"):
             started, report = time.perf_counter(), _command(task, policy)
             rate = report["agent_steps_per_second"]
             note(name, time.perf_counter() - started, 1e9 / rate if rate else math.inf)

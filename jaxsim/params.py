@@ -26,8 +26,8 @@ class Params(struct.PyTreeNode):
     dtype, and raises `ValueError` for an unknown name or a value out of range. Traced values are
     not checked.
 
-    A task subclasses this to add fields. Each default is a `bool`, an `int` or a `float`, which
-    fixes the field's dtype.
+    A task subclasses this to add fields. A default that is a `bool`, an `int` or a `float` fixes
+    the field's dtype. A field whose default is None takes an array.
 
     Attributes:
         max_steps: The time limit, at which an episode is truncated.

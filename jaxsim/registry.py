@@ -99,7 +99,9 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
     task = task_type(id)
     registered = dict(_defaults.get(id.rpartition(":")[2], {}))
     if options.get("scenarios") is not None or options.get("walls") is not None:
-        for name in ("scenarios", "walls", "size"):  # the map that is given replaces the task's
+        # The map that is given replaces the task's, and scenarios bring their own agents.
+        counts = ["num_agents"] if options.get("scenarios") is not None else []
+        for name in ("scenarios", "walls", "size", *counts):
             registered.pop(name, None)
     options = registered | options
     env_names = {field.name for field in dataclasses.fields(task)}

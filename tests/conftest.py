@@ -12,7 +12,6 @@ from jaxsim import registry
 from jaxsim._kernels.disk_cache import trim_cache
 from tests.memory import pytest_runtest_teardown  # noqa: F401
 
-
 jax.config.update("jax_num_cpu_devices", 4)
 # Compiling is most of the suite's time, and the kernels' results do not depend on LLVM's effort.
 flags = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"

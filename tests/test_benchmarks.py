@@ -4,6 +4,8 @@ import jax
 import numpy as np
 
 from benchmarks.check_accelerator import CHECKS, compare, differences
+from benchmarks.gpu.parts import run_part
+from benchmarks.gpu.report import Report
 from benchmarks.race import Contender, race
 
 
@@ -35,3 +37,18 @@ def test_the_accelerator_check_runs_on_each_device_and_goes_on_after_a_failure()
     found = dict(compare(jax.devices()[1], checks))
     assert [bool(wrong) for wrong in found.values()] == [True, True, False]
     assert "ZeroDivisionError" in found["fails"][0]
+
+
+def test_an_accelerators_report_resumes_only_the_same_job_and_repeats_what_failed(tmp_path):
+    path = tmp_path / "gpu.json"
+    first = Report(path, rehearsing=True)
+    first.save("check", "agrees", {"differences": []})
+    first.save("check", "differs", {"differences": ["obs"]})
+    again = Report(path, rehearsing=True)
+    assert (again.done("check"), again.failures(["check"])) == ({"agrees"}, ["differs"])
+    assert list(run_part("check", True, CHECKS.keys() - {"landmark_step"})) == [
+        ("landmark_step", {"differences": []})
+    ]
+    saved = path.read_text()
+    assert Report(path, rehearsing=False).done("check") == set()
+    assert [each.read_text() for each in tmp_path.iterdir()] == [saved]

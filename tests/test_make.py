@@ -161,3 +161,13 @@ def test_a_task_warns_of_what_it_ignores_in_a_scenario(id, part, name):
     posed = jaxsim.Scenario.create(**{"size": 3, "starts": [(0, 0)], "goals": [(0, 2)]} | part)
     with pytest.warns(UserWarning, match=f"ignores the scenarios' .*{name}"):
         jaxsim.make(id, scenarios=posed)
+
+
+def test_a_task_is_registered_with_defaults_that_a_given_map_replaces():
+    jaxsim.register("Yard-v0", jaxsim.Env, num_agents=3, max_steps=9, **jaxsim.text_map("..#\n..."))
+    env, params = jaxsim.make("Yard-v0", max_steps=5)
+    assert (env.size, env.num_agents, params.max_steps, params.walls[0, 2]) == ((2, 3), 3, 5, True)
+    assert jaxsim.make("Yard-v0", walls=np.zeros((4, 1)))[0].size == (4, 1)
+    lone = jaxsim.Scenario.create(size=2, starts=[(0, 0)])
+    env, params = jaxsim.make("Yard-v0", scenarios=lone)
+    assert (env.size, env.num_agents, params.max_steps, params.walls) == ((2, 2), 1, 9, None)

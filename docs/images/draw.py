@@ -1,5 +1,6 @@
 """Draws the manual's still pictures: `python docs/images/draw.py`. page.png needs chromium."""
 
+import runpy
 import shutil
 import tempfile
 from pathlib import Path
@@ -70,6 +71,13 @@ def robot_warehouse() -> None:
     episode.export(HERE / "robot-warehouse.png", step=-1, cell_size=24)
 
 
+def harvest() -> None:
+    runpy.run_path(str(HERE.parents[1] / "examples/harvest.py"))
+    episode = play("Harvest-v0", "random", max_steps=30)
+    firing = max(range(len(episode)), key=lambda step: episode[step].planes[1].sum())
+    episode.export(HERE / "harvest.png", step=firing, cell_size=20)
+
+
 if __name__ == "__main__":
-    for draw in (pathfinding, fleet, delivery, heat_map, landmarks, robot_warehouse):
+    for draw in (pathfinding, fleet, delivery, heat_map, landmarks, robot_warehouse, harvest):
         draw()

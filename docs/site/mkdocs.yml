@@ -71,6 +71,7 @@ nav:
       - tasks/tag.md
       - tutorial.md
       - extending.md
+      - seeing.md
   - Experiments:
       - command-line.md
       - policies.md

@@ -10,7 +10,10 @@ from jaxsim.grid._views import View
 
 
 def plane_windows(plane: Array, positions: Array, present: Array, radius: int) -> Array:
-    """`Layer(plane)` as one channel [N, 2r+1, 2r+1], in the plane's own dtype."""
+    """A `plane` [H, W] around the `positions` of those `present`, as `Layer` shows it.
+
+    The channel is [N, 2r+1, 2r+1] for a `radius` r, in the plane's own dtype.
+    """
     return View(radius).channels([Layer(plane)], positions, present, dtype=plane.dtype)[0]
 
 
@@ -23,24 +26,31 @@ def agent_windows(
     *,
     among: Array | None = None,
 ) -> Array:
-    """`Layer.of_agents` of those `present`, and `among` [N] if given, as uint8 [N, 2r+1, 2r+1]."""
+    """The agents `present` at `positions` on a map of a `size`, as `Layer.of_agents` shows them.
+
+    The channel is uint8 [N, 2r+1, 2r+1] for a `radius` r. `distinct` is as there, and `among` [N]
+    shows only some agents, such as one team. The others still see.
+    """
     shown = present if among is None else present & among
     layer = Layer.of_agents(positions, shown, size, distinct=distinct)
     return View(radius).channels([layer], positions, present)[0]
 
 
 def goal_windows(positions: Array, goals: Array, present: Array, radius: int) -> Array:
-    """`Layer.of_goals(goals)` as one channel, uint8 [N, 2r+1, 2r+1]."""
+    """The `goals` of the agents `present` at `positions`, as `Layer.of_goals` shows them.
+
+    The channel is uint8 [N, 2r+1, 2r+1] for a `radius` r.
+    """
     return View(radius).channels([Layer.of_goals(goals)], positions, present)[0]
 
 
 def neighbour_windows(marks: Array, present: Array, radius: int) -> Array:
-    """`Layer.beside(marks)` as one channel, uint8 [N, 2r+1, 2r+1]."""
+    """`Layer.beside` of the `marks` of those `present`, as uint8 [N, 2r+1, 2r+1] for `radius` r."""
     return _anywhere(Layer.beside(marks), present, radius)
 
 
 def filled_windows(flags: Array, radius: int) -> Array:
-    """`Layer.filled(flags)` as one channel, uint8 [N, 2r+1, 2r+1]."""
+    """`Layer.filled` of `flags` [N], as uint8 [N, 2r+1, 2r+1] for a `radius` r."""
     return _anywhere(Layer.filled(flags), jnp.ones(len(flags), bool), radius)
 
 

@@ -170,5 +170,6 @@ assert not {"optax", "orbax.checkpoint", "matplotlib"} & set(sys.modules)
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("train-*.toml")), ids=lambda path: path.stem)
-def test_the_shipped_configs_are_valid(path):
+def test_the_shipped_configs_are_valid(path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "examples.harvest", raising=False)  # so that it registers
     assert Training.create(path).devices

@@ -193,3 +193,9 @@ def test_a_view_needs_every_extent():
     assert View(3, behind=0).shape == (4, 7)
     with pytest.raises(ValueError, match="a radius, or else a value for sides"):
         View(ahead=1, behind=1)
+
+
+def test_a_plane_with_a_margin_shows_a_torus():
+    torus = Layer.with_margin(np.pad(np.arange(6).reshape(2, 3), 2, "wrap"), 2, bits=2)
+    seen = View(1).read([torus], [(0, 0)], [True])
+    assert seen[0, 0].tolist() == [[3, 3, 3], [2, 0, 1], [3, 3, 3]]

@@ -25,3 +25,9 @@ def test_version_3_has_headings():
     recording = Recording.load(HERE / "v3/turns.rec")
     assert [scene.headings.tolist() for scene in recording][1::3] == [[4, 4], [2, 1]]
     assert to_text(recording[-1]) == ". . a .\n. # Av.\n. B^. ."
+
+
+def test_version_4_has_planes_and_the_shape_of_a_window():
+    last = Recording.load(HERE / "v4/orchard.rec")[-1]
+    assert to_text(last) == "A>: : .\n~ ~ ~ #"
+    assert (last.plane_names, last._window) == (("apple", "beam"), (9, 1, 5, True))
