@@ -3,9 +3,22 @@ PYTHON ?= python3
 export UV := $(CURDIR)/.venv-tools/bin/uv
 SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode --python $(PYTHON)
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-CORE_TESTS := tests/stored tests/grid tests/formats tests/search tests/experiments tests/test_make.py \
-	tests/cli/test_run.py tests/cli/test_search.py tests/cli/test_view.py \
-	tests/adapters/test_gymnasium_vector.py
+# Compiling makes many small allocations, which glibc serves faster with these settings.
+TUNED := GLIBC_TUNABLES=glibc.malloc.tcache_count=1000:glibc.malloc.mxfast=0:glibc.malloc.top_pad=16777216:glibc.malloc.hugetlb=1
+# What they check is the work of XLA's optimizer, so they run only where that is on.
+OPTIMIZER_TESTS := tests/test_lowerings.py tests/stored/test_observations.py \
+	tests/stored/test_episodes.py tests/stored/test_trajectories.py \
+	tests/policies/test_quality.py tests/test_idle_resets.py
+RULE_TESTS := tests/tasks tests/grid tests/kernels tests/search/test_paths.py
+# Between them, these use every library that jaxsim depends on.
+LIBRARY_TESTS := tests/stored/test_formats.py tests/stored/test_recordings.py tests/formats \
+	tests/test_make.py tests/cli/test_run.py tests/cli/test_search.py tests/cli/test_view.py \
+	tests/cli/test_eval.py tests/search/test_solver.py tests/search/test_pockets.py \
+	tests/adapters/test_gymnasium_vector.py tests/kernels
+# These lean on JAX's internals, on its callbacks, devices and gradients, or on its random numbers.
+JAX_TESTS := tests/test_batch.py tests/test_idle_resets.py tests/stored/test_trajectories.py \
+	tests/policies/test_host.py tests/train/test_ppo.py tests/test_memory.py tests/grid \
+	tests/adapters/test_transfer.py
 
 .PHONY: run test test-optimized test-lowest test-newest-jax test-pogema test-rware test-trainers
 .PHONY: lint docs bench census gpu wheels dev
@@ -14,14 +27,13 @@ run: $(UV) .venv
 	$(SYNC) --no-dev
 	.venv/bin/jaxsim run configs/pathfinding.toml
 
+# IGNORE names further files and folders to leave out.
 test: dev
-	.venv/bin/python $(PYTEST)
+	$(TUNED) .venv/bin/python $(PYTEST) $(addprefix --ignore ,$(OPTIMIZER_TESTS) $(IGNORE))
 
 # The other targets ask XLA to compile quickly, and users get its defaults.
 test-optimized: dev
-	XLA_FLAGS= .venv/bin/python $(PYTEST) tests/stored tests/grid tests/kernels tests/tasks \
-		tests/search/test_paths.py tests/policies/test_quality.py \
-		--ignore tests/tasks/test_interfaces.py
+	XLA_FLAGS= $(TUNED) .venv/bin/python $(PYTEST) $(OPTIMIZER_TESTS) $(RULE_TESTS)
 
 lint: dev
 	.venv/bin/ruff check .
@@ -73,15 +85,15 @@ test-trainers:
 	.venv-trainers/bin/python -m pytest -m trainers tests/trainers
 
 # The newest JAX needs a newer Python than the oldest that jaxsim supports.
-# gymnax would hold JAX back, so its tests are left out.
+# gymnax would hold JAX back, so its tests are left out. All others: TESTS=tests
 NEWEST_PYTHON ?= >=3.12
 test-newest-jax: $(UV)
 	$(UV) venv --quiet --clear --no-project --python '$(NEWEST_PYTHON)' .venv-newest
 	$(UV) pip install --quiet --compile-bytecode --python .venv-newest --group test \
 		-e '.[pettingzoo,train]'
 	.venv-newest/bin/python -c 'import jax; print("JAX", jax.__version__)'
-	.venv-newest/bin/python $(PYTEST) --ignore tests/adapters/test_gymnax.py \
-		--ignore tests/trainers --ignore tests/test_docs.py --ignore tests/released
+	$(TUNED) .venv-newest/bin/python $(PYTEST) $(or $(TESTS),$(JAX_TESTS) $(LIBRARY_TESTS)) \
+		--ignore tests/adapters/test_gymnax.py --ignore tests/test_docs.py --ignore tests/released
 
 test-lowest: $(UV)
 	$(UV) venv --quiet --clear --no-project --python $(PYTHON) .venv-lowest
@@ -89,7 +101,7 @@ test-lowest: $(UV)
 		--resolution lowest-direct -r pyproject.toml --extra train
 	$(UV) pip install --quiet --python .venv-lowest --group test
 	$(UV) pip install --quiet --python .venv-lowest --no-deps -e .
-	.venv-lowest/bin/python $(PYTEST) $(CORE_TESTS)
+	$(TUNED) .venv-lowest/bin/python $(PYTEST) $(LIBRARY_TESTS)
 
 dev: $(UV) .venv
 	$(SYNC)

@@ -6,6 +6,7 @@ import gymnasium
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
+from jaxlib import _jax
 
 from benchmarks.lowerings import lowered_for
 from jaxsim import registry
@@ -21,6 +22,7 @@ os.environ.setdefault("XLA_FLAGS", flags)
 # Tracing is the rest. It makes millions of objects that live on, and notes where each was made.
 gc.set_threshold(1_000_000, 100, 100)
 jax.config.update("jax_traceback_in_locations_limit", 0)
+_jax.set_tracebacks_enabled(False)
 
 settings.register_profile(
     "seeded",

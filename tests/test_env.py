@@ -34,9 +34,10 @@ def test_the_traced_step_is_branch_free_and_of_one_size(id, options):
     for size, num_agents in [(256, 2), (256, 5), (256, 16_384), (16, 64)]:
         env, params = jaxsim.make(id, size=size, num_agents=num_agents, **options)
         programs.append(list(primitives(jax.make_jaxpr(env.step)(*step_inputs(env, params)))))
-    assert not {"cond", "scan", "sort"} & {*programs[0], *programs[1]}
-    # Up to four agents compare their cells, in a program of their own.
-    assert programs[1] == programs[2] == programs[3]
+    assert not {"cond", "scan", "sort"} & set().union(*programs)
+    assert programs[2] == programs[3]
+    # Few agents on a large map have a program of their own, which makes no table of the map.
+    assert len(programs[1]) < 1.25 * len(programs[2])
 
 
 @pytest.mark.parametrize("platform", ["cpu", "cuda", "tpu"])

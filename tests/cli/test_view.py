@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ def files(command):
     Recording(story()).save("story.rec")
     whole = Path("story.rec").read_bytes()
     Path("cut.rec").write_bytes(whole[:-20])
-    Path("newer.rec").write_bytes(whole.replace(b" 3\n", b" 4\n", 1))
+    Path("newer.rec").write_bytes(re.sub(rb" \d+\n", b" 99\n", whole, count=1))
     Path("link.png").symlink_to("story.rec")
     texts = {
         "empty.rec": "",
@@ -78,7 +79,7 @@ def test_run_records_world_0_and_changes_no_result(command):
     [
         ("view cut.rec --out a.gif", "cut.rec: the recording is cut short"),
         ("view empty.rec --out a.gif", "empty.rec: the file is empty"),
-        ("view newer.rec --out a.gif", "has version 4, and this jaxsim reads versions 1 to 3"),
+        ("view newer.rec --out a.gif", "has version 99, and this jaxsim reads versions 1 to"),
         ("view absent.rec --out a.gif", "absent.rec: cannot be read"),
         ("view plan.txt --out a.gif", "not a jaxsim recording. If it is a plan, give its map"),
         ("view story.rec --map hall.map --out a.gif", "holds its own map"),
