@@ -2,7 +2,7 @@
 
 Each round matches the pairs that are each other's cheapest. A round floods the map, and matches at
 most one order of each cell. So once the orders that are left lie on few cells, the distances to
-those are measured once, and the other rounds read them from a table.
+those are measured once, and the other rounds read them from a table. A small pool starts so.
 """
 
 from typing import NamedTuple
@@ -42,6 +42,11 @@ class _Matching(NamedTuple):
         assigned = jnp.where(who, places, self.assigned)
         return _Matching(assigned, self.seeking & ~who, self.unmatched & ~taken, self.rounds)
 
+    def keeping(self, old: Array) -> "_Matching":
+        """After `_OPEN_ROUNDS`, a robot keeps its `old` [N] order if both are left."""
+        could_keep = self.seeking & (old != NO_ORDER) & self.unmatched[old]
+        return self.joined(could_keep & (self.rounds == _OPEN_ROUNDS), old)
+
     def after_round(self, best: Array, nearest: Array, labels: int) -> "_Matching":
         """From the labels [N] of each robot's `best` order, and of that order's `nearest` robot."""
         seeking = self.seeking & (best < _FAR)
@@ -52,7 +57,7 @@ class _Matching(NamedTuple):
 def nearest_first(
     assigned: Array, orders: Orders, free: Array, positions: Array, walls: Array
 ) -> Array:
-    """The waiting orders anew. After `_OPEN_ROUNDS`, a robot keeps its order if both are left."""
+    """The waiting orders anew."""
     firsts, size = orders.cells[:, 0], (walls.shape[0], walls.shape[1])
     robots, places = (jnp.arange(len(each), dtype=jnp.int32) for each in (free, firsts))
     labels = 1 << (max(len(robots), len(places)) - 1).bit_length()
@@ -64,8 +69,7 @@ def nearest_first(
         return _FAR - grid.occupancy(cells, jnp.where(shown, _FAR - values, 0), size)
 
     def one_round(last: _Matching) -> _Matching:
-        could_keep = last.seeking & (assigned != NO_ORDER) & last.unmatched[assigned]
-        last = last.joined(could_keep & (last.rounds == _OPEN_ROUNDS), assigned)
+        last = last.keeping(assigned)
         sources = [plane(firsts, offers, last.unmatched), plane(positions, robots, last.seeking)]
         of_orders, of_robots = _spread(jnp.stack(sources), walls, _STEP * labels)
         best = grid.lookup(of_orders, positions)
@@ -85,12 +89,15 @@ def nearest_first(
         return (last.most_pairs > 0) & ~(pays & (last.rounds > _OPEN_ROUNDS))
 
     first = _Matching(jnp.where(free, NO_ORDER, assigned), free, orders.waiting, jnp.int32(0))
-    last = lax.while_loop(floods_on, one_round, first)
+    if len(places) <= _GROUP:
+        last, groups = first, 1
+    else:
+        last = lax.while_loop(floods_on, one_round, first)
     if not groups:
         return last.assigned
     docks = jnp.where(last.most_pairs > 0, docks_of(last), -1)
     moves = _moves_to_docks(groups, docks, firsts, positions, walls)
-    return _by_table(last, moves, docks, offers, labels).assigned
+    return _by_table(last, assigned, moves, docks, offers, labels).assigned
 
 
 def _spread(planes: Array, walls: Array, step: int) -> Array:
@@ -142,14 +149,16 @@ def _moves_to_docks(
     return table
 
 
-def _by_table(last: _Matching, moves: Array, docks: Array, offers: Array, labels: int) -> _Matching:
+def _by_table(
+    last: _Matching, old: Array, moves: Array, docks: Array, offers: Array, labels: int
+) -> _Matching:
     step, (groups, _, count) = _STEP * labels, moves.shape
     most, robots = (_FAR - 1) // step, jnp.arange(count, dtype=jnp.int32)
     costs = jnp.where(moves <= most, moves.clip(max=most) * step, _FAR)
     used = docks.max() // _GROUP + 1
 
     def one_round(last: _Matching) -> _Matching:
-        heads = jnp.full(groups * _GROUP, _FAR, jnp.int32)
+        last, heads = last.keeping(old), jnp.full(groups * _GROUP, _FAR, jnp.int32)
         heads = heads.at[docks].min(jnp.where(last.unmatched, offers, _FAR)).reshape(groups, -1)
 
         def one_group(group: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:

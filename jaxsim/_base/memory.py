@@ -15,6 +15,7 @@ Devices = Sequence[Any] | None  # None stands for the default device
 
 # Looking a program's plan up takes longer than a small reset, so it is done once.
 _fitting: set[int] = set()
+_plans: dict[bytes, int] = {}  # by the program's fingerprint
 
 
 def available_memory(devices: Devices = None) -> int:
@@ -41,10 +42,13 @@ def require_memory(what: str, num_bytes: int, devices: Devices = None) -> None:
 
 def planned_bytes(compiled: Any, devices: Devices = None) -> int:
     """What XLA will allocate for a compiled program on all `devices`, scratch space included."""
-    if (plan := compiled.memory_analysis()) is None:  # a backend need not say
-        return 0
-    held = plan.argument_size_in_bytes + plan.output_size_in_bytes - plan.alias_size_in_bytes
-    return int(held + plan.temp_size_in_bytes) * len(devices or [None])
+    program = compiled.runtime_executable().fingerprint
+    if not program or program not in _plans:
+        if (plan := compiled.memory_analysis()) is None:  # a backend need not say
+            return 0
+        held = plan.argument_size_in_bytes + plan.output_size_in_bytes - plan.alias_size_in_bytes
+        _plans[program] = int(held + plan.temp_size_in_bytes)
+    return _plans[program] * len(devices or [None])
 
 
 def require_fit(what: str, devices: Devices, jitted: Any, *args: Any) -> None:

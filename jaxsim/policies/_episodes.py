@@ -207,7 +207,7 @@ class _Tally(NamedTuple):
 def _begin(
     key: Array, batch: Batch[Any, Any], policy: Policy, params: Any, part: Part | None = None
 ) -> _Tally:
-    play = begin(key, WorldMapper(batch, part), policy, params)
+    play = begin(key, WorldMapper(batch, part), policy, params, differentiable=False)
     zeros = play.ts.reward  # a reset pays nothing, and these lie on the right devices
     return _Tally(play, zeros.astype(jnp.int32), zeros, zeros.astype(bool))
 

@@ -160,10 +160,18 @@ def _rollout(
 
 
 def begin(
-    key: Array, worlds: WorldMapper, policy: Policy, params: Any, scenarios: Scenario | None = None
+    key: Array,
+    worlds: WorldMapper,
+    policy: Policy,
+    params: Any,
+    scenarios: Scenario | None = None,
+    differentiable: bool = True,
 ) -> Play:
     def init(policy: Policy, params: Any, keys: Array, state: Any) -> Any:
-        return worlds.vmap(policy.init, 2)(keys, state, params)
+        if differentiable:
+            return worlds.vmap(policy.init, 2)(keys, state, params)
+        # A planner's searches are faster in one world after another, but that is a loop.
+        return start_all(_init, _init_inputs(worlds, policy, params, keys, state), len(keys))
 
     def start(policy: Policy, params: Any, reset_keys: Array, init_keys: Array) -> Play:
         count, inputs = len(reset_keys), (reset_keys, worlds.by_world(params))
