@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxsim._base.values import INT32_MAX
 from jaxsim._kernels.fences import stored
@@ -36,6 +36,10 @@ class _Table(NamedTuple):
     def at(self, cells: Array) -> Array:
         return take(self.values, cells)
 
+    def outdone(self) -> "_Table":
+        """For values that will win over all earlier ones, on every cell that is read."""
+        return self
+
 
 class _Notes(NamedTuple):
     """A board that stores nothing: a read compares its cell with that of everything put."""
@@ -51,12 +55,12 @@ class _Notes(NamedTuple):
         return self._replace(notes=(*self.notes, (cells, values.astype(jnp.int32))))
 
     def at(self, cells: Array) -> Array:
-        if len(self.notes) > 1:
-            # Else XLA would store the comparisons of an earlier read, N x N, to use them here.
-            cells = lax.optimization_barrier(cells)
         merge = jnp.minimum if self.how == "min" else jnp.add
         found = [jnp.where(at == cells[:, None], put, BLANK[self.how]) for at, put in self.notes]
         return merge.reduce(functools.reduce(merge, found), axis=1, dtype=jnp.int32)
+
+    def outdone(self) -> "_Notes":
+        return self._replace(notes=())
 
 
 class _FewNotes(_Notes):

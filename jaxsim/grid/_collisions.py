@@ -71,7 +71,8 @@ def _claim(
     # Claims are negative, so they overwrite the holders and one board serves both.
     claims = ranks - INT32_MAX - 1
     # An agent that stays writes back what it read, which also orders the read before this write.
-    moving &= board.put(targets, jnp.where(moving, claims, holder)).at(targets) == claims
+    board = board.outdone().put(targets, jnp.where(moving, claims, holder))
+    moving &= board.at(targets) == claims
     return jnp.where(moving, jnp.where(held, holder, _GOES), _STAYS)
 
 
