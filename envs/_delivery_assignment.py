@@ -26,7 +26,8 @@ def oldest_first(assigned: Array, orders: Orders, free: Array, idle_since: Array
 def robots_of(assigned: Array, pool: int) -> Array:
     """int32 [P]: the first robot that each place is assigned to, or `NOBODY`."""
     count, places = len(assigned), jnp.where(assigned == NO_ORDER, pool, assigned)
-    firsts = jnp.full(pool, count, jnp.int32).at[places].min(jnp.arange(count), mode="drop")
+    robots = jnp.arange(count, dtype=jnp.int32)
+    firsts = jnp.full(pool, count, jnp.int32).at[places].min(robots, mode="drop")
     return jnp.where(firsts < count, firsts, NOBODY)
 
 

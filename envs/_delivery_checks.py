@@ -1,5 +1,6 @@
 """A user's orders and stations, checked on the host."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy import ndimage
 def as_listed(orders: Any) -> np.ndarray:
     """int32 [M, E, 2], padded with -1, from lists of cells of any lengths or from such an array."""
     listed = _padded(orders) if isinstance(orders, list | tuple) else np.asarray(orders)
-    if listed.shape[2:] != (2,) or not listed.size or listed.dtype.kind not in "iu":
+    if listed.shape[2:] != (2,) or not listed.size or listed.dtype.kind not in "iuf":
         raise ValueError("orders must be a list of orders, each a list of cells (row, col)")
+    _require_none(listed, (listed != listed.round()).any(axis=2), "no pair of whole numbers")
     is_padding = np.logical_and.accumulate((listed == -1).all(axis=2)[:, ::-1], axis=1)[:, ::-1]
     is_padding[:, 0] = False
     _require_none(listed, (listed < 0).any(axis=2) & ~is_padding, "off the map")
@@ -18,11 +20,20 @@ def as_listed(orders: Any) -> np.ndarray:
 
 
 def _padded(orders: Any) -> np.ndarray:
-    try:
-        longest = max(map(len, orders))
-        return np.array([[*order, *[(-1, -1)] * (longest - len(order))] for order in orders])
-    except (TypeError, ValueError):
-        return np.zeros(0)
+    stops = [_stops(number, order) for number, order in enumerate(orders)]
+    kind = float if any(each.dtype.kind == "f" for each in stops) else int
+    listed = np.full((len(stops), max(map(len, stops), default=0), 2), -1, kind)
+    for row, own in zip(listed, stops, strict=True):
+        row[: len(own)] = own
+    return listed
+
+
+def _stops(number: int, order: Any) -> np.ndarray:
+    with contextlib.suppress(ValueError):
+        stops = np.asarray(order)
+        if stops.shape[1:] == (2,) and stops.size and stops.dtype.kind in "iuf":
+            return stops
+    raise ValueError(f"order {number} must be a list of cells (row, col), got {order!r:.60}")
 
 
 def floor_of(walls: np.ndarray, listed: np.ndarray | None, **stations: Any) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from flax import struct
-from jax import Array
+from jax import Array, lax
 
 from jaxsim import grid
 
@@ -77,17 +78,28 @@ def tallies_of(floor: Array, pickups: Array | None, dropoffs: Array | None) -> A
     return jnp.cumsum(planes, axis=1, dtype=jnp.int32)
 
 
+def key_of(seed: Array, time: Array | int) -> Array:
+    """Time 0 serves the orders' cells, and time t + 1 the arrivals of step t."""
+    key: Array = jax.random.wrap_key_data(seed + jnp.uint32(time), impl="threefry2x32")
+    return key
+
+
 def count_arrivals(key: Array, rate: Array, pool: int) -> Array:
-    """int32 []: nearly a Poisson draw, in integers. Many customers each order with one chance."""
-    customers = max(1 << (4 * pool - 1).bit_length(), _LEAST_CUSTOMERS)
+    """int32 []: nearly a Poisson draw, in integers. Many customers each order with one chance.
+
+    Their number follows the rate and not the `pool`, so that fleets of any size meet one demand.
+    """
+    most = max(1 << (4 * pool - 1).bit_length(), _LEAST_CUSTOMERS)
+    wanted = jnp.clip(4 * jnp.ceil(rate).astype(jnp.int32), _LEAST_CUSTOMERS, most)
+    bits = 32 - lax.clz(wanted - 1)
     # Scaling by a power of two is exact, so every device gets the same threshold.
-    threshold = jnp.ceil(rate * (2**_PRECISION / customers)).astype(jnp.int32)
-    draws = grid.random_integers(key, 2 * pool + jnp.arange(customers), 2**_PRECISION)
-    return jnp.sum(draws < threshold, dtype=jnp.int32)
+    threshold = jnp.ceil(rate * (1 << _PRECISION - bits).astype(jnp.float32)).astype(jnp.int32)
+    draws = grid.random_integers(key, customers := jnp.arange(most), 2**_PRECISION)
+    return jnp.sum((draws < threshold) & (customers < 1 << bits), dtype=jnp.int32)
 
 
 def refilled(
-    width: int, orders: Orders, key: Array, source: Source, first: Array, count: Array, time: Array
+    width: int, orders: Orders, seed: Array, source: Source, first: Array, count: Array, time: Array
 ) -> Orders:
     """With the `count` orders from number `first` on, in the first empty places."""
     ranks = jnp.cumsum(orders.lengths == 0, dtype=jnp.int32) - 1
@@ -99,8 +111,10 @@ def refilled(
         cells = jnp.take_along_axis(cells, stops[..., None], axis=1)
     else:
         assert source.tallies is not None
-        counters = jnp.arange(2 * len(ranks)).reshape(2, -1)
-        drawn = grid.random_integers(key, counters, jnp.maximum(source.tallies[:, -1:], 1))
+        counters = jnp.stack([2 * numbers, 2 * numbers + 1])  # an order follows from its number
+        drawn = grid.random_integers(
+            key_of(seed, 0), counters, jnp.maximum(source.tallies[:, -1:], 1)
+        )
         flat = [jnp.searchsorted(source.tallies[kind], drawn[kind] + 1) for kind in range(2)]
         cells = jnp.stack(jnp.divmod(jnp.stack(flat, axis=1), width), axis=-1).astype(jnp.int32)
         lengths = jnp.full_like(ranks, 2)

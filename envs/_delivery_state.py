@@ -23,14 +23,20 @@ EVENT_NAMES = "got an order", "picked up", "made a stop", "delivered"
 
 
 class Totals(NamedTuple):
-    """Scalars since the reset. Sums of steps are float32, since an int32 could overflow."""
+    """Counts since the reset. The first three are of orders."""
 
-    entered: Array  # orders, like the next two
+    entered: Array
     finished: Array
     lost: Array
-    waiting_steps: Array
-    service_steps: Array  # of the finished orders
-    idle_steps: Array
+    # uint32 [4, 2]: the high and low words of the steps that orders have waited in the pool, that
+    # finished orders took, that robots were idle, and that have passed since orders were lost
+    steps: Array
+
+    def adding(self, steps: Array) -> "Totals":
+        """With `steps` [4] more."""
+        high, low = self.steps.T
+        more = low + steps.astype(jnp.uint32)
+        return self._replace(steps=jnp.stack([high + (more < low), more], axis=1))
 
 
 class DeliveryState(State):
@@ -46,6 +52,7 @@ class DeliveryState(State):
         has_news: Whether the pool or the walls have changed since `assign_orders` was called.
         events: int32 [N]: what happened to each robot in the last step, as in the scene.
         totals: What the metrics are made from.
+        seed: uint32 [2]: the words of the key from which orders and their arrivals are drawn.
         tallies: What orders are drawn from, or None if they are listed.
         directions: The ways to the goals with `observation="guided"`, or else None.
     """
@@ -59,6 +66,7 @@ class DeliveryState(State):
     has_news: Array
     events: Array
     totals: Totals
+    seed: Array
     tallies: Array | None
     directions: grid.Directions | None
 
@@ -87,6 +95,8 @@ def visit_stops(state: DeliveryState) -> DeliveryState:
     event = jnp.where(visited == 1, Event.PICKED_UP, Event.STOPPED)
     counts = orders.visited.at[places].add(arrived.astype(jnp.int32))
     ages = jnp.where(finished, state.time - orders.times[places], 0)
+    waiting = orders.waiting.sum(dtype=jnp.int32)
+    steps = jnp.stack([waiting, state.total(ages), state.total(~state.busy), totals.lost])
     return state.replace(
         orders=orders.replace(
             visited=counts, lengths=jnp.where(counts == orders.lengths, 0, orders.lengths)
@@ -95,22 +105,28 @@ def visit_stops(state: DeliveryState) -> DeliveryState:
         idle_since=jnp.where(state.busy, state.time, state.idle_since),
         has_news=state.has_news | finished.any(),
         events=jnp.select([finished, arrived], [Event.DELIVERED, event], Event.NOTHING),
-        totals=totals._replace(
-            finished=totals.finished + state.total(finished),
-            waiting_steps=totals.waiting_steps + orders.waiting.sum(dtype=jnp.int32),
-            service_steps=totals.service_steps + state.total(ages),
-            idle_steps=totals.idle_steps + state.total(~state.busy),
-        ),
+        totals=totals._replace(finished=totals.finished + state.total(finished)).adding(steps),
     )
+
+
+def counts_of(state: DeliveryState) -> dict[str, Array]:
+    arrived = state.totals.entered + state.totals.lost
+    return {"wait": arrived, "service_time": state.totals.finished, "served": arrived}
 
 
 def metrics_of(state: DeliveryState) -> dict[str, Array]:
     totals, steps = state.totals, jnp.maximum(state.time, 1)
-    return {
+    high, low = totals.steps.T.astype(jnp.float32)
+    waiting, serving, idle, since_lost = high * 2.0**32 + low
+    # A lost order waits for ever. Else a fleet that loses many would have the shortest wait.
+    sums = {"wait": waiting + since_lost, "service_time": serving, "served": totals.finished}
+    means = {
+        name: jnp.where(count > 0, sums[name] / jnp.maximum(count, 1), jnp.nan)
+        for name, count in counts_of(state).items()
+    }
+    return means | {
         "throughput": totals.finished / steps,
-        "wait": totals.waiting_steps / jnp.maximum(totals.entered, 1),
-        "service_time": totals.service_steps / jnp.maximum(totals.finished, 1),
-        "backlog": totals.waiting_steps / steps,
+        "backlog": jnp.minimum(waiting / steps, len(state.orders.lengths)),
         "lost": totals.lost,
-        "idle": totals.idle_steps / steps / jnp.maximum(state.total(state.used), 1),
+        "idle": jnp.minimum(idle / steps / jnp.maximum(state.total(state.used), 1), 1),
     }

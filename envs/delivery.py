@@ -25,11 +25,12 @@ from ._delivery_state import (  # noqa: TID251
     DeliveryState,
     Event,
     Totals,
+    counts_of,
     metrics_of,
     visit_stops,
 )
 from ._headings import HEADINGS, check_headings, first_headings  # noqa: TID251
-from ._unread import warn_of_unread  # noqa: TID251
+from ._unread import refuse_unread  # noqa: TID251
 
 __all__ = ["Delivery", "DeliveryParams", "DeliveryState", "Orders"]
 
@@ -130,7 +131,7 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)
         check_headings(stack, self.num_agents)
-        warn_of_unread(self, stack, *["headings"] * self.turning)
+        refuse_unread(self, stack, *["headings"] * self.turning)
 
     def prepare_params(self, params: DeliveryParams, changed: Set[str]) -> DeliveryParams:
         if "arrival_rate" in changed and (rate := params.arrival_rate) is not None:
@@ -198,11 +199,12 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
             on_floor=grid.lookup(floor, state.positions),
             has_news=jnp.bool_(False),
             events=nothing,
-            totals=Totals(zero, zero, zero, *jnp.zeros(3, jnp.float32)),
+            totals=Totals(zero, zero, zero, jnp.zeros((4, 2), jnp.uint32)),
+            seed=grid.random_integers(key, jnp.arange(2), 2**30).astype(jnp.uint32),
             tallies=tallies,
             directions=None,
         )
-        first = self._dispatch(key, first, params).replace(events=nothing)
+        first = self._dispatch(first, params).replace(events=nothing)
         if self.observation == "guided":
             return first.replace(directions=grid.Directions.create(state.walls, first.goals))
         return first
@@ -214,16 +216,17 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         state = super().move(key, state, actions, params)
         if state.headings is not None:
             state = state.replace(headings=grid.turned(state.headings, actions))
-        return self._dispatch(key, visit_stops(state), params)
+        return self._dispatch(visit_stops(state), params)
 
-    def _dispatch(self, key: Array, state: DeliveryState, params: DeliveryParams) -> DeliveryState:
+    def _dispatch(self, state: DeliveryState, params: DeliveryParams) -> DeliveryState:
         """Let new orders in, and assign them for the next step."""
         totals, rate = state.totals, params.arrival_rate
         room = (state.orders.lengths == 0).sum(dtype=jnp.int32)
+        key = pools.key_of(state.seed, state.time + 1)
         arrived = room if rate is None else pools.count_arrivals(key, rate, self._places)
         count, source = jnp.minimum(arrived, room), pools.Source(params.orders, state.tallies)
         refill = functools.partial(pools.refilled, self.size[1])
-        new = key, source, totals.entered, count, state.time
+        new = state.seed, source, totals.entered, count, state.time
         state = state.replace(
             orders=(orders := grid.only_if(count, refill, state.orders, *new)),
             has_news=state.has_news | (count > 0),
@@ -300,6 +303,9 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
 
     def metrics(self, state: DeliveryState) -> dict[str, Array]:
         return metrics_of(state) | super().metrics(state)
+
+    def metric_counts(self, state: DeliveryState) -> dict[str, Array]:
+        return counts_of(state)
 
     def scene(self, state: DeliveryState) -> Scene:
         shared = super().scene(state)

@@ -13,7 +13,7 @@ from jaxsim.scenarios import spaced_cells
 
 from . import _foraging_observations as seen  # noqa: TID251  # its own parts, and no other task
 from . import _foraging_rules as rules  # noqa: TID251
-from ._unread import warn_of_unread  # noqa: TID251
+from ._unread import refuse_unread  # noqa: TID251
 
 _HIGHEST_LEVEL = 255 // rules.SIDES  # so that any food's level fits a window's byte
 _EVENTS = ("loaded food", "blocked by food", "blocked by food or a wall")
@@ -125,7 +125,7 @@ class Foraging(Env[ForagingState, ForagingParams]):
             food, starts = stack.landmarks[index][real[index]], stack.starts[index]
             if fault := rules.misplaced(food, starts[stack.used[index]]):
                 raise ValueError(f"in scenario {index}, {fault}")
-        warn_of_unread(self, stack, "landmarks", "levels", "food_levels")
+        refuse_unread(self, stack, "landmarks", "levels", "food_levels")
 
     def start(
         self, key: Array, scenario: Scenario, state: State, params: ForagingParams
@@ -222,6 +222,7 @@ class Foraging(Env[ForagingState, ForagingParams]):
     def metrics(self, state: ForagingState) -> dict[str, Array]:
         left = state.food_levels.sum(dtype=jnp.int32)
         loaded = (state.total_food - left) / jnp.maximum(state.total_food, 1)
+        loaded = jnp.where(state.total_food > 0, loaded, jnp.nan)
         return {"loaded": loaded, "success": left == 0} | super().metrics(state)
 
     def scene(self, state: ForagingState) -> Scene:

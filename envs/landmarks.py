@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import LANDMARK_KINDS
 
-from ._unread import warn_of_unread  # noqa: TID251
+from ._unread import refuse_unread  # noqa: TID251
 
 _SOLID, _TERMINAL = LANDMARK_KINDS.index("solid"), LANDMARK_KINDS.index("terminal")
 _EVENTS = tuple(f"hit a {kind} landmark" for kind in LANDMARK_KINDS)
@@ -75,7 +75,7 @@ class Landmarks(Env[LandmarksState, LandmarksParams]):
 
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)
-        warn_of_unread(self, stack, "landmarks")
+        refuse_unread(self, stack, "landmarks")
 
     def draw(self, key: Array, params: LandmarksParams) -> Scenario:
         drawn, agents = super().draw(key, params), self.num_agents

@@ -1,22 +1,25 @@
 """Every agent has a goal of its own to reach."""
 
 import dataclasses
+import functools
 from collections.abc import Set
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from gymnasium import spaces
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
+from jaxsim import Briefing, Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import GoalSequence, Zones
 
 from . import _pathfinding_ways as ways  # noqa: TID251
-from ._unread import warn_of_unread  # noqa: TID251
+from ._unread import refuse_unread  # noqa: TID251
 
+_MOST_DRAWS, _TRIALS = 1024, 8
 _ZONES = ("start_cells", "goal_cells")
 # The observations with directions, and their channels.
 _GUIDED = {"guided": 4, "intents": 12, "ways": len(ways.HIGHEST)}
@@ -87,10 +90,10 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)
         lists = ["goal lists"] * (self.on_goal == "next")
-        warn_of_unread(self, stack, *lists, *self._extras)
+        refuse_unread(self, stack, *lists, *self._extras)
 
     def prepare_params(self, params: PathfindingParams, changed: Set[str]) -> PathfindingParams:
-        if changed.isdisjoint({*_ZONES, "walls", "scenarios"}):
+        if changed.isdisjoint({*_ZONES, "walls", "scenarios", "density"}):
             return params
         cells: dict[str, Any] = {
             name: Zones.as_cells(name, getattr(params, name), self.size)
@@ -111,18 +114,50 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         walls = jnp.zeros(self.size, bool) if params.walls is None else params.walls
         zones = self._zones(walls, params.start_cells, params.goal_cells)
         zones.require_room(self.num_placed, distinct_goals=self.on_goal == "stay")
-        return params if params.walls is None else dataclasses.replace(params, _zones=zones)
+        if params.walls is not None:
+            return dataclasses.replace(params, _zones=zones)
+        is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(params))
+        if self.layout != "empty" and not is_traced:
+            with jax.core.eval_context():
+                placed = int(self._fewest_placed(params))
+            if placed < self.num_placed:
+                cause = f"among generated walls, the start_cells and goal_cells take {placed:,}"
+                raise ValueError(f"cannot place {self.num_placed:,} agents: {cause} on some maps")
+        return params
 
     def draw(self, key: Array, params: PathfindingParams) -> Scenario:
         if params.start_cells is None and params.goal_cells is None:
             return super().draw(key, params)
-        if (zones := params._zones) is None:
+        if params._zones is None:
+            return self._draw_with_room(key, params, _MOST_DRAWS)
+        return params._zones.draw(key, self.num_placed, distinct_goals=self.on_goal == "stay")
+
+    def _draw_with_room(self, key: Array, params: PathfindingParams, most: int) -> Scenario:
+        """The first of at `most` so many generated maps whose walls leave room in the zones."""
+
+        @jax.jit
+        def draw(number: Array) -> tuple[Array, Scenario]:
+            own = lax.select(number == 0, key, jax.random.fold_in(key, number))
             # Agents keep to the one large region of a generated map.
-            free = super().draw(key, params)
+            free = Env.draw(self, own, params)
             starts = grid.reachable(free.walls, grid.occupancy(free.starts, free.used, self.size))
             starts &= starts if params.start_cells is None else params.start_cells
             zones = self._zones(free.walls, starts, params.goal_cells)
-        return zones.draw(key, self.num_placed, distinct_goals=self.on_goal == "stay")
+            return number + 1, zones.draw(own, self.num_placed, self.on_goal == "stay")
+
+        blank = jax.tree.map(jnp.zeros_like, draw.eval_shape(jnp.int32(0)))
+        drawn: Scenario = lax.while_loop(
+            lambda last: ~last[1].used.all() & (last[0] < most), lambda last: draw(last[0]), blank
+        )[1]
+        return drawn
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _fewest_placed(self, params: PathfindingParams) -> Array:
+        """If a few tries suffice each time, `_MOST_DRAWS` always will."""
+        keys = jax.random.split(jax.random.key(0), _TRIALS)
+        return lax.map(
+            lambda key: self._draw_with_room(key, params, _TRIALS).used.sum(), keys
+        ).min()
 
     def _zones(self, walls: Array, start_cells: Array | None, goal_cells: Array | None) -> Zones:
         return Zones.create(walls, start_cells, goal_cells, 2 if self.on_goal == "next" else 1)
@@ -158,6 +193,9 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
             return _hand_out_goals(key, state, state.next_goals, paid)
         present = state.present & ~paid if self.on_goal == "vanish" else state.present
         return state.replace(terminated=state.terminated | paid, present=present)
+
+    def briefing(self, state: PathfindingState) -> Briefing:
+        return super().briefing(state).replace(vanishes=self.on_goal == "vanish")
 
     def with_walls(self, state: PathfindingState, walls: Array) -> PathfindingState:
         state = super().with_walls(state, walls)

@@ -15,7 +15,7 @@ from . import _robot_warehouse_floors as floors  # noqa: TID251  # its own parts
 from . import _robot_warehouse_observations as seen  # noqa: TID251
 from . import _robot_warehouse_rules as rules  # noqa: TID251
 from ._headings import HEADINGS, check_headings, first_headings  # noqa: TID251
-from ._unread import warn_of_unread  # noqa: TID251
+from ._unread import refuse_unread  # noqa: TID251
 
 _EVENTS = ("delivered a shelf", "lifted a shelf", "put a shelf down", "blocked by a shelf")
 _NO_WALLS = "a robot warehouse has no walls and no other map: give it a floor"
@@ -145,7 +145,7 @@ class RobotWarehouse(Env[RobotWarehouseState, RobotWarehouseParams]):
         if stack.walls.any() or stack.walls.shape[1:] != self.size:
             raise ValueError(f"{_NO_WALLS}, and scenarios of that floor's size, {self.size}")
         check_headings(stack, self.num_agents)
-        warn_of_unread(self, stack, "headings", "requests")
+        refuse_unread(self, stack, "headings", "requests")
         for index, requests in enumerate(stack.extras.get("requests", ())):
             if fault := rules.misnumbered(self._floor, requests):
                 raise ValueError(f"in scenario {index}, extras['requests'] {fault}")

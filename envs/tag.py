@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxsim import Env, Params, Scenario, Scene, State, grid
 
-from ._unread import warn_of_unread  # noqa: TID251
+from ._unread import refuse_unread  # noqa: TID251
 
 _EVENTS = ("tagged", "tagged a runner")
 
@@ -57,7 +57,7 @@ class Tag(Env[TagState, TagParams]):
                 raise ValueError('extras["teams"] needs 0 (runner) or 1 (chaser) for each agent')
         elif "team" in stack.extras:  # the key of `info`
             raise ValueError('the teams go in extras["teams"], not in extras["team"]')
-        warn_of_unread(self, stack, "teams")
+        refuse_unread(self, stack, "teams")
 
     def start(self, key: Array, scenario: Scenario, state: State, params: TagParams) -> TagState:
         if "teams" in scenario.extras:
@@ -99,7 +99,8 @@ class Tag(Env[TagState, TagParams]):
 
     def metrics(self, state: TagState) -> dict[str, Array]:
         tagged, runners = state.total(~state.present), state.total(~state.chasers)
-        return {"tagged": tagged / jnp.maximum(runners, 1)} | super().metrics(state)
+        share = jnp.where(runners > 0, tagged / jnp.maximum(runners, 1), jnp.nan)
+        return {"tagged": share} | super().metrics(state)
 
     def team_indices(self, state: TagState) -> Array:
         return state.chasers.astype(jnp.int32)

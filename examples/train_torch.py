@@ -41,7 +41,7 @@ def collect(
         steps.append((obs, action, choice.log_prob(action), value, active, reward, truncated))
         obs, active = after, info["active"]
 
-    later_value, later_active, advantage = net(obs)[1], active, torch.zeros(len(active))
+    later_value, later_active, advantage = net(obs)[1], active, 0.0
     for seen, action, log_prob, value, acted, reward, truncated in reversed(steps):
         # An agent that is no longer active has arrived, unless the time limit has cut it off.
         surprise = reward + DISCOUNT * later_value * (later_active | truncated) - value
@@ -69,8 +69,9 @@ def main() -> list[dict[str, Any]]:
     torch.manual_seed(0)
     task, net = jaxsim.make("Pathfinding-v0", collision_reward=-0.05, **WORLD, **SIGHT), Net()
     envs = JaxToTorch(to_gymnasium_vector(*task, 32, control="each", keep_ended=True, arrays="jax"))
-    optimizer, (obs, info) = torch.optim.Adam(net.parameters(), 3e-3), envs.reset(seed=0)
-    active = info["active"]
+    obs, info = envs.reset(seed=0)
+    net.to(obs.device)  # the tensors lie where JAX has put its arrays
+    optimizer, active = torch.optim.Adam(net.parameters(), 3e-3), info["active"]
     for _ in range(UPDATES):
         samples, obs, active = collect(net, envs, obs, active)
         learn(net, optimizer, samples)
@@ -78,7 +79,7 @@ def main() -> list[dict[str, Any]]:
     @torch.no_grad()
     def score(key: np.ndarray, obs: np.ndarray) -> np.ndarray:
         """With Gumbel noise, the highest score is a draw from the network's distribution."""
-        logits = net(torch.from_numpy(obs))[0].numpy()
+        logits = net(torch.from_numpy(obs).to(active.device))[0].cpu().numpy()
         return logits + np.random.default_rng(key[0]).gumbel(size=logits.shape)
 
     mine = jaxsim.host_policy(score, batched=True, scores=True, observation_options=SIGHT)

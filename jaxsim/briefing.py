@@ -20,6 +20,7 @@ class Briefing(struct.PyTreeNode):
         headings: For robots whose first four actions are those of `grid.Drive`, the way that each
             faces, int32 [N] from 1 to 4. Their other actions make no step. Otherwise None.
         collisions: The rule for conflicts, as in the env's option.
+        vanishes: Whether an agent that arrives leaves the grid.
     """
 
     goals: Array | None
@@ -28,6 +29,7 @@ class Briefing(struct.PyTreeNode):
     moves: tuple[tuple[int, int], ...] | None = struct.field(pytree_node=False)
     headings: Array | None
     collisions: str = struct.field(pytree_node=False)
+    vanishes: bool = struct.field(pytree_node=False, default=False)
 
     def __post_init__(self) -> None:
         if self.moves is not None:  # as a part of the tree's structure, it must be hashable

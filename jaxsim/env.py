@@ -183,9 +183,18 @@ class Env(Movement[StateT, ParamsT]):
     def metrics(self, state: StateT) -> dict[str, Array]:
         """Hook: scalars, by name, that describe the episode up to `state`.
 
-        By default they are `collisions`, the number of `AGENT` outcomes, and `steps`.
+        By default they are `collisions`, the number of `AGENT` outcomes, and `steps`. A metric that
+        an episode does not have, such as a mean of nothing, is NaN. Means leave it out.
         """
         return {"collisions": state.total(state.collisions), "steps": state.time}
+
+    def metric_counts(self, state: StateT) -> dict[str, Array]:
+        """Hook: for each metric that is a mean over things, how many `state` has of those.
+
+        Over several episodes, such a metric is then the ratio of its two totals, so that each thing
+        counts alike, and not each episode. By default, there are none.
+        """
+        return {}
 
     def team_indices(self, state: StateT) -> Array:
         """Hook: each agent's team in `state`, as int32 [N] of indices into `team_names`.

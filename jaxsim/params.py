@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from jaxsim._base.options import settle_defaults
 from jaxsim._base.values import HostArray, OptionError, as_array, as_scalar, is_traced, unknown
 from jaxsim._core.setting import Setting
+from jaxsim._core.unread import require_all_read
 from jaxsim.scenarios._regions import Regions, find_regions
 from jaxsim.scenarios._scenario import Scenario, as_walls, on_device
 from jaxsim.scenarios._stacking import Capacity, as_stack, largest, pad, pad_extras
@@ -88,6 +89,7 @@ def _replace(self: Any, **changes: Any) -> Any:
     for name in values:
         if isinstance(value := getattr(params, name), list | tuple):
             as_array(name, value)  # the task has not converted it, so this says what is wrong
+    require_all_read(self._env, params, changed)
     return params
 
 
@@ -123,6 +125,8 @@ def _sources(params: Params, changes: dict[str, Any]) -> dict[str, Any]:
         return new | {"scenario_weights": None}
     if "scenarios" in changes:
         new["scenarios"] = _fitted_stack(params, new["scenarios"])
+    elif "scenario_weights" not in changes:
+        return new
     return new | {"scenario_weights": _weights(changes.get("scenario_weights"), new["scenarios"])}
 
 

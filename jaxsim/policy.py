@@ -10,7 +10,7 @@ from flax import struct
 from jax import Array
 
 from jaxsim._core.arguments import observation_options_of
-from jaxsim._core.hosted import HostPolicy, Signature
+from jaxsim._core.hosted import HostPolicy, Signature, as_memory
 from jaxsim.state import TimeStep
 
 
@@ -111,11 +111,11 @@ def host_policy(
     """
     declared = observation_options_of(function) | dict(observation_options or {})
     arguments = ("obs",) if memory is None else ("obs", "memory")
-    takes_key = _takes(function, "key", *arguments)
+    takes_key = _takes(function, "key", *arguments) and not _skips_key(function, *arguments)
     if not (takes_key or _takes(function, *arguments)):
         raise ValueError(f"host_policy needs f({', '.join(arguments)}), got {function!r:.60}")
     signature = Signature(takes_key, bool(batched), bool(scores))
-    blank = jax.tree_util.Partial(memory) if callable(memory) else memory
+    blank = jax.tree_util.Partial(memory) if callable(memory) else as_memory(memory)
     return HostPolicy(function, signature, tuple(declared.items()), blank)
 
 
@@ -125,6 +125,15 @@ def _takes(function: Callable[..., Any], *arguments: str) -> bool:
     except TypeError:
         return False
     return True
+
+
+def _skips_key(function: Callable[..., Any], *arguments: str) -> bool:
+    """Whether it could take a key before `arguments` only by losing a default, as `f(obs, n=1)`."""
+    if not _takes(function, *arguments):
+        return False
+    first = next(iter(inspect.signature(function).parameters.values()))
+    is_open = first.kind is first.VAR_POSITIONAL
+    return not is_open and not any(word in first.name.lower() for word in ("key", "rng", "seed"))
 
 
 @jax.tree_util.register_static
@@ -141,6 +150,10 @@ class _Opaque:
         frozen = dataclasses.is_dataclass(inner) and inner.__dataclass_params__.frozen  # type: ignore[union-attr]
         self._identity = id(inner) if frozen else object()
 
+    @property
+    def _content(self) -> Any:
+        return self._inner
+
     def __hash__(self) -> int:
         return hash(self._identity)
 
@@ -156,7 +169,10 @@ def as_policy(policy: PolicyLike) -> Policy:
         if inspect.isclass(policy) and not _takes(init, "key", "state", "params"):
             raise ValueError(f"{policy.__name__} is a class; give an instance of it")
         return _Opaque(policy) if opaque else policy
-    if not callable(policy) or (inspect.isfunction(policy) and not _takes(policy, "key", "obs")):
+    is_misread = inspect.isfunction(policy) and (
+        not _takes(policy, "key", "obs") or _skips_key(policy, "obs")
+    )
+    if not callable(policy) or is_misread:
         raise ValueError(f"a policy needs init and act, or to be f(key, obs); got {policy!r:.60}")
     declared = tuple(observation_options_of(policy).items())
     if opaque and not inspect.isfunction(policy):

@@ -5,7 +5,6 @@ import copy
 import dataclasses
 import functools
 import itertools
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,7 +18,9 @@ from jaxsim._core.arguments import require_params
 from jaxsim._core.briefings import fault_in
 from jaxsim.env import Env, require_env
 from jaxsim.grid import Outcome
+from jaxsim.grid._collisions import EXCLUSIVE_RULES
 from jaxsim.params import Params
+from jaxsim.scenarios._scenario import first_repeat, first_unfree
 from jaxsim.state import State, TimeStep
 
 __all__ = ["check_env"]
@@ -41,7 +42,7 @@ def check_env(env: Env[Any, Any], params: Params, *, num_steps: int = 32, seed: 
 
     Raises:
         AssertionError: A check failed. The message starts with its kind: `purity`, `shapes`,
-            `single trace`, `spaces`, `flags`, `walls`, `vmap` or `briefing`.
+            `single trace`, `spaces`, `flags`, `cells`, `walls`, `vmap` or `briefing`.
     """
     require_env(env)
     require_params(env, params)
@@ -74,7 +75,11 @@ def _moment(env: Env[Any, Any], state: State, ts: TimeStep, params: Params) -> M
     whole = env.global_observation(state, params)
     each = (jnp.full(env.num_agents, action, jnp.int32) for action in range(env.num_actions))
     steps = jnp.asarray(env.moves)[jnp.stack([env.moves_of(state, actions) for actions in each])]
-    described = {"metrics": env.metrics(state), "scene": env.scene(state)}
+    described = {
+        "metrics": env.metrics(state),
+        "counts": env.metric_counts(state),
+        "scene": env.scene(state),
+    }
     described |= {"briefing": env.briefing(state), "steps": steps}
     described |= {"teams": env.team_indices(state)} if env.team_names else {}
     return {"state": state, "ts": ts, "global_observation": whole, **described}
@@ -153,6 +158,9 @@ def _check_layout(env: Env[Any, Any], moment: Moment) -> None:
         _require(leaf.shape == agents, "shapes", f"{name} must be {agents}, not {leaf.shape}")
     for name, leaf in moment["metrics"].items():
         _require(leaf.shape == (), "shapes", f"metric {name} must be a scalar, not {leaf.shape}")
+    for name, leaf in moment["counts"].items():
+        fault = f"metric_counts has {name}, which must be a metric's name with a scalar"
+        _require(name in moment["metrics"] and leaf.shape == (), "shapes", fault)
     mask = (*agents, int(env.action_space.n))
     fits = ts.action_mask.shape == mask and ts.action_mask.dtype == bool
     _require(fits, "spaces", f"the action mask must be bool {mask}")
@@ -193,6 +201,7 @@ def _play(
         _check_tables(env, moments[-2]["state"], moments[-1]["state"])
     for moment in moments:
         _check_flags(moment["state"], moment["ts"], int(np.asarray(params.max_steps)))
+        _check_cells(env, moment["state"])
         _check_spaces(env, moment)
     return moments
 
@@ -251,6 +260,17 @@ def _check_flags(state: Any, ts: Any, max_steps: int) -> None:
         _require(truth, "flags", fault)
 
 
+def _check_cells(env: Env[Any, Any], state: Any) -> None:
+    agents, cells = np.flatnonzero(state.present), state.positions[state.present]
+    faults = [first_unfree(cells, state.walls)]
+    if env.collisions in EXCLUSIVE_RULES and (pair := first_repeat(cells)):
+        faults.append((pair[1], f"has agent {agents[pair[0]]} on it too"))
+    if found := [
+        f"agent {agents[i]}, {tuple(cells[i].tolist())}, {x}" for i, x in filter(None, faults)
+    ]:
+        raise AssertionError(f"cells: at time {state.time}, the cell of {'; that of '.join(found)}")
+
+
 def _check_spaces(env: Env[Any, Any], moment: Moment) -> None:
     state, ts, space = moment["state"], moment["ts"], env.observation_space
     _check_member(moment["global_observation"], env.global_space, "the global observation")
@@ -276,11 +296,7 @@ def _check_member(value: Any, space: spaces.Space[Any], what: str) -> None:
 def _check_briefings(env: Env[Any, Any], episodes: list[list[Moment]]) -> None:
     for moment in itertools.chain(*episodes):
         if fault := fault_in(moment["briefing"], moment["state"], moment["steps"]):
-            # The default is a guess, which does no harm to a task that no planner plays.
-            _require(type(env).briefing is Env.briefing, "briefing", fault)
-            advice = "Override `briefing`, or planners will play this task wrongly"
-            warnings.warn(f"briefing: {fault}. {advice}", stacklevel=3)
-            return
+            raise AssertionError(f"briefing: {fault}. Planners go by the hook `briefing`")
 
 
 def _check_teams(env: Env[Any, Any], episodes: list[list[Moment]]) -> None:

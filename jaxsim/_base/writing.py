@@ -4,7 +4,7 @@ import contextlib
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +18,16 @@ def require_not_input(output: Path, *inputs: Path | None) -> None:
     for source in filter(None, inputs):
         if os.path.exists(output) and os.path.exists(source) and output.samefile(source):
             raise FileError(output, None, f"writing it would overwrite the input {source}")
+
+
+def require_own_kind(output: Path, kind: str, is_own: Callable[[Path], object]) -> None:
+    """Refuse to replace a file that is no `kind`. `is_own` may also say so by an error."""
+    if output.is_file() and output.stat().st_size:
+        with contextlib.suppress(ValueError, OSError):
+            if is_own(output):
+                return
+        cause = f"it is not {kind}, and would be lost; choose another file, or delete it"
+        raise FileError(output, None, cause)
 
 
 def require_csv(out: Path) -> None:

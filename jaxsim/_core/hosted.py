@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -17,6 +18,9 @@ from jaxsim._kernels.callbacks import call_host, in_callback
 from jaxsim.state import TimeStep
 
 T = TypeVar("T")
+
+# Each device calls from a thread of its own, and a user's code need not be safe for that.
+_one_at_a_time = threading.RLock()
 
 
 class Hosted(struct.PyTreeNode):
@@ -41,7 +45,7 @@ def call_for_all_worlds(function: Callable[[Array, Any], T], like: T, key: Array
         def flat(leaf: Any) -> Any:
             return leaf.reshape(math.prod(axes), *leaf.shape[len(axes) :])
 
-        with in_callback():
+        with _one_at_a_time, in_callback():
             results = function(*jax.tree.map(flat, arguments))
         return jax.tree.map(lambda leaf: leaf.reshape(*axes, *leaf.shape[1:]), results)
 
@@ -70,7 +74,7 @@ class HostPolicy(Hosted):
 
     def init(self, key: Array, state: Any, params: Any) -> Any:
         blank = self.blank(len(state.positions)) if callable(self.blank) else self.blank
-        return () if blank is None else jax.tree.map(_as_memory, blank)
+        return () if blank is None else as_memory(blank)
 
     def act(
         self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
@@ -78,7 +82,8 @@ class HostPolicy(Hosted):
         carry, wishes = self.score(key, carry, state, ts, params)
         if self.signature.scores:
             finite = jnp.nan_to_num(wishes, nan=float(np.finfo(np.float32).min))
-            wishes = jnp.where(ts.action_mask, finite, -jnp.inf).argmax(axis=1).astype(jnp.int32)
+            best = jnp.where(ts.action_mask, finite, -jnp.inf).argmax(axis=1).astype(jnp.int32)
+            wishes = jnp.where(jnp.isnan(wishes).all(axis=1, where=ts.action_mask), -1, best)
         return carry, wishes
 
     def score(
@@ -89,13 +94,14 @@ class HostPolicy(Hosted):
         shape = ts.action_mask.shape if signature.scores else ts.active.shape
 
         def ask(words: Any, obs: Any, memory: Any) -> tuple[Any, Any]:
+            memory = jax.tree.map(_whole, memory, is_leaf=_is_wide)
             answer = function(*[words] * signature.takes_key, obs, *[memory] * remembers)
             if remembers and not (isinstance(answer, tuple) and len(answer) == 2):
                 raise ValueError("with a memory, the function must return (actions, memory)")
             wishes, kept = answer if remembers else (answer, memory)
             wanted = (*words.shape[:-1], *shape)
             checked = _as_scores if signature.scores else _as_actions
-            return jax.tree.map(_like, memory, kept), checked(np.asarray(wishes), wanted)
+            return _narrowed(jax.tree.map(_like, memory, kept)), checked(np.asarray(wishes), wanted)
 
         def ask_all(words: Any, given: Any) -> Any:
             if signature.batched:
@@ -108,9 +114,35 @@ class HostPolicy(Hosted):
         return answer[0], answer[1]
 
 
-def _as_memory(blank: Any) -> Array:
-    array = as_array("memory", blank)
-    return jnp.asarray(array, jax.dtypes.canonicalize_dtype(array.dtype))
+class _Wide(struct.PyTreeNode):
+    """An array of 64 bits, which JAX would cut to 32."""
+
+    words: Any  # uint32 [..., 2]
+    dtype: np.dtype[Any] = struct.field(pytree_node=False)
+
+
+def _is_wide(leaf: Any) -> bool:
+    return isinstance(leaf, _Wide)
+
+
+def _whole(leaf: Any) -> Any:
+    return np.ascontiguousarray(leaf.words).view(leaf.dtype)[..., 0] if _is_wide(leaf) else leaf
+
+
+def _narrowed(memory: Any) -> Any:
+    def narrow(array: Any) -> Any:
+        if not isinstance(array, np.ndarray) or array.itemsize != 8:
+            return array
+        return _Wide(np.ascontiguousarray(array[..., None]).view(np.uint32), array.dtype)
+
+    return jax.tree.map(narrow, memory)
+
+
+def as_memory(blank: Any) -> Any:
+    def as_leaf(leaf: Any) -> Any:
+        return leaf if isinstance(leaf, Array) and leaf.itemsize < 8 else as_array("memory", leaf)
+
+    return _narrowed(jax.tree.map(as_leaf, blank))
 
 
 def _like(old: Any, new: Any) -> Any:
@@ -118,6 +150,8 @@ def _like(old: Any, new: Any) -> Any:
     if new.shape != old.shape or not np.can_cast(new.dtype, old.dtype, "same_kind"):
         before, after = (f"{each.dtype}{list(each.shape)}" for each in (old, new))
         raise ValueError(f"the memory must keep its shape and type, but {before} became {after}")
+    if old.dtype.kind in "iu" and (new.astype(old.dtype) != new).any():
+        raise ValueError(f"the memory is {old.dtype}, which cannot hold {abs(new).max()}")
     return new.astype(old.dtype)
 
 

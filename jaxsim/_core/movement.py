@@ -3,10 +3,10 @@
 import jax.numpy as jnp
 from jax import Array
 
+from jaxsim._core.briefings import driving_headings
 from jaxsim._core.observations import Observations, ParamsT, StateT
 from jaxsim._core.tables import as_changed_walls, tables_of
 from jaxsim.briefing import Briefing
-from jaxsim.grid import Drive
 
 
 class Movement(Observations[StateT, ParamsT]):
@@ -75,17 +75,16 @@ class Movement(Observations[StateT, ParamsT]):
         """Hook: tell the planners, the shield and imitation what the task is, as of `state`.
 
         By default, the goals are `state.goals` if that holds a cell for each agent, and no agent is
-        idle. The task is lifelong if `state.next_goals` is set. If you override `moves_of`, agents
-        are taken for robots that turn if there are `state.headings`. Change any of that with
+        idle. The task is lifelong if `state.next_goals` is set. Agents are robots that turn if
+        `moves_of` drives them by `state.headings` as `grid.Drive` does. Change any of that with
         `super().briefing(state).replace(...)`.
         """
         goals, is_fixed = getattr(state, "goals", None), type(self).moves_of is Movement.moves_of
-        may_turn = not is_fixed and self.num_actions >= len(Drive)
         return Briefing(
             goals=goals if getattr(goals, "shape", None) == state.positions.shape else None,
             idle=None,
             lifelong=getattr(state, "next_goals", None) is not None,
             moves=state.terrain._moves if is_fixed else None,
-            headings=getattr(state, "headings", None) if may_turn else None,
+            headings=None if is_fixed else driving_headings(self, state),
             collisions=self.collisions,
         )

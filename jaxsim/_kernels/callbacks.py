@@ -15,6 +15,11 @@ from jaxsim._base.faults import place_and_cause
 
 def call_host(function: Callable[[Any], Any], like: Any, given: Any) -> Any:
     """`function(given)` on NumPy copies, with results shaped `like`. `vmap` adds an axis to all."""
+    try:
+        jax.local_devices(backend="cpu")
+    except RuntimeError:
+        cause = "this policy calls Python in each step, for which JAX needs its CPU backend"
+        raise ValueError(f"{cause}: add it to JAX_PLATFORMS, as in cuda,cpu") from None
     like = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), like)
 
     def on_copies(given: Any) -> Any:
@@ -57,8 +62,8 @@ def in_callback() -> Iterator[None]:
 
 def callback_failure(error: Exception) -> str | None:
     """Where and why a callback failed, if that caused `error`."""
-    if not re.search("calling (buffer )?callback", str(error)):
-        return None
     _, is_told, told = str(error).rpartition(f"{CallbackFailure.__name__}: ")
+    if not (is_told or re.search("calling (buffer )?callback", str(error))):
+        return None
     place, _, cause = str(error).rpartition("  File ")[2].partition("\n")
     return told.strip() if is_told else f"{place}: {cause.strip()}"

@@ -72,7 +72,7 @@ def _remove_entries(folder: Path, program: str) -> bool:
 
 def _on_unreadable_entry(handle: Callable[[str], object]) -> None:
     """JAX warns of a cache entry that was cut short, compiles again, and leaves the entry there."""
-    show_others = warnings.showwarning
+    show_others = getattr(warnings.showwarning, "_others", warnings.showwarning)
 
     def show(message: Warning | str, *args: Any, **kwargs: Any) -> None:
         if unreadable := _UNREADABLE.match(str(message)):
@@ -81,6 +81,7 @@ def _on_unreadable_entry(handle: Callable[[str], object]) -> None:
             show_others(message, *args, **kwargs)
 
     warnings.filterwarnings("always", _UNREADABLE.pattern)
+    vars(show)["_others"] = show_others  # so that another call replaces this, and does not wrap it
     warnings.showwarning = show
 
 

@@ -170,7 +170,7 @@ def to_sb3(
     control: str = "team",
     policy: PolicyLike | str | None = None,
     render_mode: str | None = None,
-    float_observations: bool = False,
+    float_observations: bool = True,
     keep_ended: bool = False,
 ) -> "Sb3VecEnv":
     """Wrap a batch of worlds as a `VecEnv`. This needs the package `stable-baselines3`.
@@ -182,8 +182,8 @@ def to_sb3(
         control: "team", "one" or "each", as in `to_gymnasium_vector`.
         policy: With "one", the policy of the other agents. By default, "random".
         render_mode: "ansi", "rgb_array" or None.
-        float_observations: Whether observations are float32. `VecNormalize` needs that, since SB3
-            stores what it normalized in the dtype of the space.
+        float_observations: Whether observations are float32. SB3 stores what `VecNormalize` gives
+            in the dtype of the space, so turn this off only if nothing rescales them.
         keep_ended: As in `to_gymnasium_vector`.
 
     Returns:

@@ -12,7 +12,7 @@ from jax import Array
 
 from jaxsim._core.arguments import as_actions
 from jaxsim._core.hosted import Hosted, call_for_all_worlds
-from jaxsim.adapters._pogema_observations import Situation, observations
+from jaxsim.adapters._pogema_observations import Situation, add_first_news, observations
 from jaxsim.policies._steering import STANDARD_MOVES, Steering
 from jaxsim.state import TimeStep
 
@@ -28,6 +28,10 @@ class Agents:
         self.lock = threading.Lock()  # each device calls from a thread of its own
         self.make_agent, self._tickets, self._calls = make_agent, itertools.count(_NEW + 1), 0
         self._held: dict[int, tuple[Any, int]] = {}  # with the last call that used it
+
+    @property
+    def _content(self) -> Any:
+        return self.make_agent
 
     def begin_call(self) -> None:
         self._calls += 1
@@ -82,13 +86,15 @@ class PogemaPolicy(Hosted):
         )
         # In steps, from this one on.
         left = jnp.where(state.done, 0, params.max_steps - state.time)
-        given = carry.ticket, left, state.terrain.size, state.used, now
+        source = getattr(state, "next_goals", None)
+        lists = source and (source._lists, source._offsets)
+        given = carry.ticket, left, state.terrain.size, state.used, now, lists
         like = carry.ticket, jnp.zeros(len(state.used), jnp.int32)
         ticket, actions = call_for_all_worlds(self._ask_all, like, key, given)
         return _Carry(ticket, carry.starts, state.positions), actions
 
     def _ask_all(self, words: Any, given: Any) -> Any:
-        tickets, lefts, sizes, used, worlds = given
+        tickets, lefts, sizes, used, worlds, lists = given
         actions = np.zeros(used.shape, np.int32)
         with self.agents.lock:
             self.agents.begin_call()
@@ -96,7 +102,12 @@ class PogemaPolicy(Hosted):
                 own, ticket = used[index], int(tickets[index])
                 now = _without_padding(worlds, index, sizes[index], own)
                 tickets[index], agent = self.agents.take(ticket)
-                chosen = agent.act(observations(now, self.observation_type, self.obs_radius))
+                seen = observations(now, self.observation_type, self.obs_radius)
+                if ticket == _NEW and self.observation_type != "default":
+                    goals = lists and np.split(lists[0][index], lists[1][index])[1:-1]
+                    goals = goals and list(itertools.compress(goals, own))
+                    add_first_news(seen, int(lefts[index]), goals, self.obs_radius)
+                chosen = agent.act(seen)
                 actions[index, own] = as_actions(np.asarray(chosen), (int(own.sum()),))
                 self.agents.keep(int(tickets[index]), agent)
             for ticket in tickets[lefts <= 1].tolist():

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 OBSERVATION_TYPES = "default", "POMAPF", "MAPF"
+_BEYOND_THE_END = 100  # steps
 
 
 class Situation(NamedTuple):
@@ -42,6 +43,33 @@ def observations(world: Situation, kind: str, radius: int) -> list[Any]:
         whole = {"global_obstacles": [obstacles] * len(here)}
         columns |= whole | {"global_xy": _pairs(here), "global_target_xy": _pairs(goals)}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def add_first_news(seen: list[Any], steps: int, goal_lists: Any, radius: int) -> None:
+    """The keys that pogema-benchmark adds after a reset. `goal_lists` is None unless lifelong."""
+    seen[0] |= {"after_reset": True, "max_episode_steps": steps}
+    for own, goals in zip(seen, goal_lists or (), strict=False):
+        known = _goals_ahead(goals + radius, steps) if len(goals) else _DrawnLater()
+        own["global_lifelong_targets_xy"] = known
+
+
+def _goals_ahead(goals: Any, steps: int) -> Any:
+    """The list `goals` [G, 2], round and round, for as far as pogema-benchmark looks ahead."""
+    lap = np.maximum(abs(goals - np.roll(goals, -1, axis=0)).sum(axis=1), 1)
+    legs = np.resize(lap, steps + _BEYOND_THE_END)
+    count = np.searchsorted(legs.cumsum(), steps + _BEYOND_THE_END) + 2
+    return _pairs(goals.take(range(count), axis=0, mode="wrap"))
+
+
+class _DrawnLater:
+    """Without the key, an agent such as RHCR would stop at its first goal."""
+
+    def _refuse(self, *args: Any) -> Any:
+        raise ValueError(
+            "this task draws its later goals as it goes: give scenarios with goal lists"
+        )
+
+    __iter__ = __len__ = __getitem__ = _refuse
 
 
 def _framed(plane: Any, margin: int, value: float) -> Any:

@@ -25,8 +25,8 @@ class Sb3VecEnv(VecEnv):
         self._rng: np.random.Generator | None = None  # made late, so that copies do not share it
         self._actions: np.ndarray | None = None
         self.render_mode = render_mode  # the base class asks `get_attr` for it
-        self._floats, space = float_observations, view.observation_space
-        space = _float_space(space) if float_observations else space
+        self._floats = float_observations and _has_only_boxes(space := view.observation_space)
+        space = _float_space(space) if self._floats else view.observation_space
         super().__init__(self._runner.num_rows, space, view.action_space)
         self.metadata = metadata
 
@@ -99,11 +99,15 @@ class Sb3VecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-def _float_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
+def _has_only_boxes(space: spaces.Space[Any]) -> bool:
+    """`VecNormalize` takes no others."""
+    is_dict = isinstance(space, spaces.Dict)
+    return all(map(_has_only_boxes, space.values())) if is_dict else isinstance(space, spaces.Box)  # type: ignore[attr-defined]
+
+
+def _float_space(space: Any) -> spaces.Space[Any]:
     if isinstance(space, spaces.Dict):
         return spaces.Dict({name: _float_space(part) for name, part in space.items()})
-    if not isinstance(space, spaces.Box):
-        raise ValueError(f"float_observations needs observations in a Box, not in {space}")
     return spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32))
 
 

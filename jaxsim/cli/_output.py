@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from rich.console import Console
 from rich.table import Table
@@ -23,12 +23,13 @@ def plain_console() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
-def print_wide_table(table: Table, note: str) -> None:
+def print_wide_table(table: Table, note: str, rows: list[dict[str, Any]]) -> None:
     """At its own width, since a table that is squeezed into the terminal loses digits."""
     console = plain_console()
     console.width = console.measure(table, options=console.options.update_width(10**4)).maximum
     console.print(table)
-    console.print(note, soft_wrap=True)
+    notes = (f"{row['policy']}: {row['notes']}." for row in rows if row.get("notes"))
+    console.print(note, *dict.fromkeys(notes), sep="\n", soft_wrap=True)
 
 
 def print_warning(fault: str) -> None:

@@ -14,7 +14,7 @@ from jaxsim.experiments._lineup import Lineup
 from jaxsim.experiments._pogema.playing import pogema_trials
 from jaxsim.experiments._pogema.references import CREDIT, beside_published
 from jaxsim.experiments._pogema.suites import MODES, SUITES
-from jaxsim.experiments._results import flat, tabulate
+from jaxsim.experiments._results import BENCHMARK, flat, tabulate
 from jaxsim.experiments._runner import Row, Runner
 
 _DECIMALS = {"CSR": 3, "ISR": 3, "SoC": 1, "makespan": 1, "throughput": 3, "throughput_256": 3}
@@ -53,11 +53,11 @@ def command(
             raise ValueError(f"unexpected argument {word!r}; repeat --suite or --agents for each")
     lineup = Lineup([*policy, *(more_policies or [])], shield)
     choices = suite, mode, agents, episodes, time_limit, seed
-    trials = pogema_trials(folder, lineup, *choices, print_warning)
+    trials = pogema_trials(folder, lineup, *choices)
     show = _print_json if as_json else _print_table
     settings = {"seed": seed, "shield": shield, "time_limit": time_limit}
     runner = Runner(warn=print_warning, on_end=lambda rows: show([*map(flat, rows)], settings))
-    tabulate(runner, trials, out)
+    tabulate(runner, trials, out, BENCHMARK)
 
 
 def _print_json(rows: list[Row], settings: Row) -> None:
@@ -83,7 +83,9 @@ def _print_table(rows: list[Row], settings: Row) -> None:
         notes.append("On the mazes, throughput is over 128 steps, and throughput_256 over 256.")
     if any(row["published"] for row in rows):
         notes.append(f"* Published by {CREDIT}.")
-    print_wide_table(table, "\n".join(notes))
+    if others := dict.fromkeys(row["suite"] for row in rows if row.get("maps") == "other"):
+        notes.append(f"The maps of {', '.join(others)} are not those of the published results.")
+    print_wide_table(table, "\n".join(notes), rows)
 
 
 def _label(row: Row) -> str:

@@ -92,11 +92,11 @@ def _print_table(results: list[Result], settings: EvalTable) -> None:
     note = f"Means, with {CONFIDENCE:.0%} confidence intervals. Seed {settings.seed}."
     if any(result["seeds"] > 1 for result in results):
         note += " A group's interval is over its seeds."
-    print_wide_table(table, note + (" Every policy is shielded." if settings.shield else ""))
+    print_wide_table(table, note + " Every policy is shielded." * settings.shield, results)
 
 
 def _cell(value: Estimate | None) -> str:
-    if value is None:
+    if value is None or value.mean is None:
         return ""
     digits = 0 if abs(value.mean) >= 100 else 1 if abs(value.mean) >= 10 else 3
     mean, *ends = (f"{number:z.{digits}f}" for number in value if number is not None)

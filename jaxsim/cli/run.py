@@ -62,7 +62,7 @@ def _print_table(report: dict[str, Any]) -> None:
     table = Table("metric")
     table.add_column("mean", justify="right")
     for name, value in report["metrics"].items():
-        table.add_row(name, f"{value:,.3f}".rstrip("0").rstrip("."))
+        table.add_row(name, "" if value is None else f"{value:,.3f}".rstrip("0").rstrip("."))
     table.add_section()
     if "seconds_per_step" in report:
         table.add_row("seconds a step", f"{report['seconds_per_step']:.3g}")
@@ -70,3 +70,5 @@ def _print_table(report: dict[str, Any]) -> None:
     table.add_row("set-up seconds", f"{report['setup_seconds']:.2f}")
     table.add_row("compile seconds", f"{report['compile_seconds']:.1f}")
     console.print(table)
+    if "notes" in report:
+        console.print(f"{report['policy']}: {report['notes']}.", soft_wrap=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from jaxsim._base.interrupts import saving
-from jaxsim._base.writing import require_not_input, sole_writer
+from jaxsim._base.writing import require_not_input, require_own_kind, sole_writer
 from jaxsim.cli._output import JsonFlag, print_json
 from jaxsim.experiments._progress import progress_bar
 from jaxsim.formats.movingai import load_scenario
@@ -35,6 +35,7 @@ def command(
     scenario = load_scenario(map, scen, agents or (None if first is None else first.shape[1]))
     if out is not None:
         require_not_input(out, map, scen, initial)
+        require_own_kind(out, "a plan", lambda path: len(load_plan(path)))
     bar = progress_bar()
 
     def finish(plan: Plan) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from jaxsim._base.reading import FileError
-from jaxsim.cli._output import JsonFlag, print_json, print_warning
+from jaxsim.cli._output import JsonFlag, print_json
 from jaxsim.formats._league.reading import check_league
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.formats.plan import load_plan
@@ -52,19 +52,23 @@ def command(
 
 
 def _report_result(path: Path, problem: Path, as_json: bool) -> bool:
-    """Whether it is legal."""
+    """Whether it is legal, and claims no false score."""
     result = check_league(problem, path)
     (steps, robots), fault, tasks = result.actions.shape, result.fault, result.tasks
-    if tasks is not None and result._claimed not in (None, tasks):
-        claim = f"{path} claims {result._claimed:,} tasks, but its actions finish {tasks:,}"
-        print_warning(claim)
+    is_false = tasks is not None and result._claimed not in (None, tasks)
     finished = "an unknown number of" if tasks is None else f"{tasks:,}"
     if as_json:
         invalid = sum(each.time > 0 and each.kind != "schedule" for each in result.faults)
         report = {"agents": robots, "steps": steps, "tasks": tasks, "invalid_steps": invalid}
-        print_json(report | {"fault": fault and dataclasses.asdict(fault)})
+        print_json(
+            report | {"claimed": result._claimed, "fault": fault and dataclasses.asdict(fault)}
+        )
+    elif fault is None and is_false:
+        print(f"False: it claims {result._claimed:,} tasks, but its actions finish {finished}.")
+    elif fault is None and tasks is None:
+        print(f"Legal moves for {robots:,} robots. With no schedule, its score cannot be checked.")
     elif fault is None:
         print(f"Valid for {robots:,} robots: {finished} tasks in {steps:,} steps.")
     else:
         print(f"Illegal: {fault}. Under the League's rules, it finishes {finished} tasks.")
-    return fault is None
+    return fault is None and not is_false

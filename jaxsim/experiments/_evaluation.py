@@ -6,20 +6,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
+from jaxsim._base.fingerprints import fingerprint
 from jaxsim._base.values import unknown
-from jaxsim._base.writing import require_csv, require_not_input, require_writable
+from jaxsim._base.writing import require_not_input
 from jaxsim._kernels.compilations import releasing_compilations
 from jaxsim.env import Env
 from jaxsim.experiments._lineup import Lineup
 from jaxsim.experiments._pairings import Entrant, alone, pairings
-from jaxsim.experiments._results import summarize, tabulate
+from jaxsim.experiments._results import EVALUATION, require_plot, require_table, summarize, tabulate
 from jaxsim.experiments._runner import Row, Runner, Trial, explaining_faults
 from jaxsim.experiments._suite import Case, EvalTable, GivenCase, read_suite
 from jaxsim.formats.config import Config
 from jaxsim.policies._episodes import Episodes, OnProgress, joined_metrics
 from jaxsim.policies._fit import require_observation
 from jaxsim.policies._groups import play_in_groups, require_playable, share_of
+from jaxsim.policies._habits import rules_behind
 from jaxsim.policies._solver import Planned, planning_failures
 from jaxsim.policy import Policy
 from jaxsim.train._keys import evaluation_key
@@ -61,11 +64,11 @@ def run_evaluation(
     for output in filter(None, (out, plot)):
         require_not_input(output, file.path, *(path for case in cases for path in case.inputs))
     if out:
-        require_csv(out)
+        require_table(out, EVALUATION)
     if plot:
         if plot.suffix.lower() != ".png":
             raise ValueError(f"--plot must name a .png file, got {plot}")
-        require_writable(plot)
+        require_plot(plot)
 
     def entrants(case: Case | GivenCase) -> list[Entrant]:
         if lineups:
@@ -89,7 +92,7 @@ def run_evaluation(
         with explaining_faults(name):
             require_playable(env, worlds, policy, parts[0])
     trials = [Trial(row[1].name, functools.partial(_play, table.seed, *row)) for row in rows]
-    results = tabulate(runner_for(table), trials, out)
+    results = tabulate(runner_for(table), trials, out, EVALUATION)
     if plot:
         from jaxsim.experiments._plot import draw  # Matplotlib would slow the start
 
@@ -102,6 +105,9 @@ def _play(
 ) -> tuple[Row, bool]:
     """The scenarios depend on the seed and the task, and not on the policy or the devices."""
     by_member, planned, is_invalid = [], list[Planned](), False
+    inputs = fingerprint(
+        seed, [(each.policy, each.env, each.worlds, each.parts) for each in members]
+    )
     for number, (policy, _, env, worlds, parts) in enumerate(members):
         played, size = list[Episodes](), 1 / len(members) / len(parts)
         for index, params in enumerate(parts):
@@ -110,16 +116,19 @@ def _play(
         by_member.append(joined_metrics(played))
         planned += [each for episodes in played for each in episodes.planned]
         is_invalid |= any(episodes.invalid_actions for episodes in played)
-    first = members[0]
+    first, agents = members[0], float(np.concatenate([each.agents for each in played]).mean())
     row = {
         "case": case,
         "env": first.id,
-        "agents": int(first.parts[0].num_active),
+        "agents": int(agents) if agents.is_integer() else round(agents, 2),
         "policy": who.name,
         "episodes": first.worlds * len(first.parts),
         "metrics": summarize(by_member),
         "seeds": len(members),
+        "inputs": inputs,
     }
+    if rule := rules_behind(first.policy, first.env):
+        row["notes"] = rule
     names = zip(first.env.team_names, who.by_team, strict=False)
     by_team = {f"{team}_policy": name for team, name in names}
     return row | by_team | planning_failures(planned), is_invalid

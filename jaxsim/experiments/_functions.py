@@ -63,7 +63,8 @@ def evaluate(
         episodes: The number of episodes of each case. By default the config's, or 200.
         seed: The seed of the episodes. By default the config's, or 0.
         shield: Whether to wrap every policy but "solve" in `jaxsim.policies.Shielded`.
-        out: A CSV file to write the rows to. Each is saved as soon as it is finished.
+        out: A CSV file to write the rows to. Each is saved as soon as it is finished. Only the
+            table of an earlier evaluation is replaced.
         plot: A PNG file for a plot of each metric against the number of agents.
         progress: Whether to show a progress bar in a terminal or a notebook.
         **options: Keys of `[env]`, which override those of every case of a config.
@@ -74,6 +75,7 @@ def evaluate(
         the ends `M_low` and `M_high` of a 95% confidence interval. The interval is over the
         episodes, or for a group over its members' means. With "solve" or a `planner` among the
         policies, there are also the metric `plan_seconds`, and the `reason` for missing plans.
+        A mean of nothing is None. `inputs` is a checksum of the task, the policy and the seed.
 
     Raises:
         ValueError: The suite or a policy is bad, a policy needs another observation than a case
@@ -149,8 +151,8 @@ def sweep(
         policies: Policies in place of the config's, as `evaluate` takes them. Each member of a
             group has its own rows.
         shield: Whether to wrap every policy but "solve" in `jaxsim.policies.Shielded`.
-        out: A CSV file that each row is added to, with a plot beside it. The rows that it already
-            has are not run again, and an object is known there by its name alone.
+        out: A CSV file that each row is added to, with a plot beside it. A row that it already
+            has is run again only if it failed, or if its map, scenario, task or policy has changed.
         progress: Whether to show a progress bar in a terminal or a notebook.
 
     Returns:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,8 +11,8 @@ import msgspec
 
 from jaxsim import train
 from jaxsim._base.values import OptionError
+from jaxsim.experiments._groups import require_seeds
 from jaxsim.formats.config import Config
-from jaxsim.policies._fit import training_of
 from jaxsim.policies._sources import is_list, is_table, load_policy, members_of, name_of
 from jaxsim.policy import Policy
 
@@ -38,14 +37,15 @@ class Lineup:
         with self._locating(self.table, "policy"):
             return name_of(self._sources), self._load(self._sources)
 
-    def groups(self) -> dict[str, list[tuple[Any, Policy]]]:
+    def groups(self, as_seeds: bool = True) -> dict[str, list[tuple[Any, Policy]]]:
         """By name, each member's source and policy, from a dict of sources, a list, or one."""
         groups = {}
         for name, source in self._named().items():
             with self._locating(f"{self.table}.policies", name):
                 members = members_of(source, self._folder)
                 groups[name] = [(member, self._load(member)) for member in members]
-            _warn_of_unequal_training(name, groups[name])
+            if as_seeds and len(members) > 1:
+                require_seeds(name, groups[name])
         return groups
 
     @property
@@ -87,12 +87,3 @@ class Lineup:
             yield
         except OptionError as error:
             raise self.file.error(table, key, str(error)) if self._is_written else error from None
-
-
-def _warn_of_unequal_training(name: str, group: list[tuple[Any, Policy]]) -> None:
-    runs = {name_of(source): run for source, each in group if (run := training_of(each))}
-    if len({run.update for run in runs.values()}) > 1:
-        source, least = min(runs.items(), key=lambda named: named[1].update)
-        most = max(run.update for run in runs.values())
-        cause = f"{source} is at update {least.update} of {least.updates}, and another at {most}"
-        warnings.warn(f"the members of {name} were not trained alike: {cause}", stacklevel=2)

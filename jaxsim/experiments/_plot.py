@@ -3,6 +3,7 @@
 import collections
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from jaxsim._base.writing import write_atomically
@@ -27,12 +28,11 @@ def draw(rows: list[Row], metrics: list[str] | None, path: Path) -> None:
             found = [
                 (row["agents"], *row["metrics"][name]) for row in own if name in row["metrics"]
             ]
-            if found:
+            if found := [point for point in found if point[1] is not None]:
                 counts, means, lows, highs = zip(*found, strict=True)
                 marker = "os^Dv"[number // 10 % 5]  # there are ten colours
                 (keys[label],) = axes.plot(counts, means, marker=marker, color=f"C{number}")
-                if None not in lows:
-                    axes.vlines(counts, lows, highs, color=f"C{number}")
+                axes.vlines(counts, *np.array([lows, highs], float), color=f"C{number}")
         axes.set_title(name, parse_math=False)
         axes.set_xlabel("agents")
         axes.grid(alpha=0.3)

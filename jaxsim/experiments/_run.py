@@ -10,16 +10,25 @@ import jax
 
 from jaxsim._base.devices import default_device
 from jaxsim._base.values import OptionError
-from jaxsim._base.writing import require_not_input
+from jaxsim._base.writing import require_not_input, require_own_kind
 from jaxsim._core.arguments import observation_options_of
 from jaxsim.experiments._envs import make_env
 from jaxsim.experiments._league import play_problem, require_own_options, task_of
 from jaxsim.experiments._lineup import Lineup
 from jaxsim.experiments._runner import Row, Trial
 from jaxsim.formats._league.problem import read_problem
+from jaxsim.formats._league.reading import is_result
 from jaxsim.formats.config import Config, RunTable, load_config
-from jaxsim.policies._episodes import Episodes, OnProgress, episode_batch, play_episodes
+from jaxsim.formats.recording import is_recording
+from jaxsim.policies._episodes import (
+    Episodes,
+    OnProgress,
+    episode_batch,
+    mean_metrics,
+    play_episodes,
+)
 from jaxsim.policies._fit import training_of
+from jaxsim.policies._habits import rules_behind
 from jaxsim.policies._shielded import Shielded
 from jaxsim.policies._solver import planning_failures
 from jaxsim.policy import Policy
@@ -65,6 +74,7 @@ class Run:
             tables = options, self.file.env_options()
             inputs = [table.get(key) for table in tables for key in ("map", "scen")]
             require_not_input(record, self.config, *inputs)
+            require_own_kind(record, "a recording", is_recording)
             recorder = recording_to(record, env, params, self._title(id))
 
         def play(on_progress: OnProgress) -> tuple[Row, bool]:
@@ -74,6 +84,8 @@ class Run:
             row = {"env": id, "size": env.size, "agents": env.num_agents}
             row |= self._report(played, batch.num_worlds, batch.devices)
             row |= planning_failures(played.planned)
+            if rule := rules_behind(self.policy, env):
+                row["notes"] = rule
             return row, played.invalid_actions
 
         return Trial(self.policy_name, play, size=int(params.max_steps))
@@ -101,8 +113,11 @@ class Run:
             raise ValueError("--league needs --steps, since a problem does not state its length")
         for output in filter(None, (out, record)):
             require_not_input(output, self.config, *problem.files)
+        if out is not None:
+            require_own_kind(out, "a result of the League", is_result)
         if record is not None:
             require_recording_path(record)
+            require_own_kind(record, "a recording", is_recording)
             league_shapes(problem, steps)
 
         def play(on_progress: OnProgress) -> tuple[Row, bool]:
@@ -131,7 +146,7 @@ class Run:
             "seed": self.seed,
             "platform": devices[0].platform,
             "devices": len(devices),
-            "metrics": {name: float(x.mean(dtype=float)) for name, x in played.metrics.items()},
+            "metrics": mean_metrics([played]),
             "agent_steps_per_second": played.agent_steps / (played.seconds - played.setup_seconds),
             "setup_seconds": played.setup_seconds,
             "compile_seconds": played.compile_seconds,

@@ -17,6 +17,7 @@ from jaxsim.experiments._progress import progress_bar
 from jaxsim.policies._episodes import OnProgress
 
 Row = dict[str, Any]
+_INVALID = "chose actions out of range, or had only NaN for scores, and those agents waited"
 
 _warn_the_user = functools.partial(warnings.warn, stacklevel=4)  # at the public function's call
 
@@ -59,13 +60,14 @@ class Runner:
             try:
                 for trial in releasing_compilations(trials):
                     row, has_invalid_actions = _play(trial, on_progress)
+                    if has_invalid_actions:
+                        row["notes"] = "; ".join(filter(None, [row.get("notes"), _INVALID]))
                     with saving():
                         rows.append(row)
                         save(rows)
                     on_progress(0)
                     if has_invalid_actions:
-                        cause = "chose actions out of range, which were played as waits"
-                        warn_once(f"the policy {trial.policy_name} {cause}")
+                        warn_once(f"the policy {trial.policy_name} {_INVALID}")
                     if row.get("reason") and trial.row_of_error is None:
                         warn_once(f"{trial.policy_name} left agents waiting: {row['reason']}")
             except Exception:

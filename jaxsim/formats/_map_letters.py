@@ -1,18 +1,19 @@
 """The letters of a `.map` file, to which MovingAI and the League give different meanings."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsim._base.limits import MAX_SIDE
 from jaxsim._base.reading import FileError, FilePath, read_lines
+from jaxsim.formats._map_pictures import is_picture, read_picture
 
 PASSABLE, BLOCKED = ".GSE", "@OTW"
 
 
 def read_letters(path: FilePath, of_league: bool = False) -> NDArray[np.uint8]:
     """A map's rows, as ASCII codes [H, W]. The League takes any letter, and skips later lines."""
+    if is_picture(path):
+        return np.where(read_picture(path), np.uint8(ord("@")), np.uint8(ord(".")))
     height, width, rows = _read_header(path, read_lines(path))
     allowed = set(map(chr, range(ord("!"), ord("~") + 1)) if of_league else PASSABLE + BLOCKED)
     known = "" if of_league else f"; {PASSABLE} are passable and {BLOCKED} are not"
@@ -24,9 +25,7 @@ def read_letters(path: FilePath, of_league: bool = False) -> NDArray[np.uint8]:
             raise FileError(
                 path, number, f"the row has {len(row)} letters but the width is {width}"
             )
-    if of_league and len(rows) > height:
-        cause = f"the map ends after its {height} rows, so the lines from here on are skipped"
-        warnings.warn(str(FileError(path, rows[height][0], cause)), stacklevel=2)
+    if of_league:
         rows = rows[:height]
     if len(rows) != height:
         number = rows[min(height, len(rows) - 1)][0]

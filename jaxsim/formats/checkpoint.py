@@ -43,7 +43,25 @@ def _with_sources_for_tables(old: _Contents) -> _Contents:
     return old._replace(read=read)
 
 
-_VERSIONS = Versions("checkpoint", migrations=(_with_sources_for_tables,))
+def _with_exact_sums_of_orders(old: _Contents) -> _Contents:
+    """A state with orders had its sums of steps as floats, and no seed for the orders."""
+
+    def read(item: str, template: Any) -> Arrays:
+        arrays = old.read(item, template)
+        for name in [name for name in arrays if name.endswith(".totals.waiting_steps")]:
+            state = name.removesuffix(".totals.waiting_steps")
+            kinds = "waiting", "service", "idle"
+            floats = [arrays[f"{state}.totals.{kind}_steps"] for kind in kinds]
+            sums = np.stack([*floats, 0 * floats[0]], axis=-1).astype(np.uint64)
+            arrays[f"{state}.totals.steps"] = np.stack([sums >> 32, sums], -1).astype(np.uint32)
+            seeds = np.random.default_rng(0).integers(2**30, size=(*floats[0].shape, 2))
+            arrays[f"{state}.seed"] = seeds.astype(np.uint32)
+        return arrays
+
+    return old._replace(read=read)
+
+
+_VERSIONS = Versions("checkpoint", (_with_sources_for_tables, _with_exact_sums_of_orders))
 VERSION = _VERSIONS.current
 
 

@@ -21,6 +21,7 @@ def load_map(path: FilePath) -> NDArray[np.bool_]:
 
     Args:
         path: A `.map` file. `.`, `G`, `S` and `E` are passable, and `@`, `O`, `T` and `W` are not.
+            Or a PNG, PGM, PBM, PPM or BMP picture, whose dark pixels are walls.
 
     Returns:
         The walls, as bool [H, W].

@@ -1,9 +1,9 @@
-"""The CSV of a sweep. It only ever grows, by whole rows, and keeps what its user has added."""
+"""The CSV of a sweep. It changes by whole rows, and keeps what its user has added."""
 
 import csv
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 
 from jaxsim._base.reading import FileError, read_text
@@ -16,7 +16,7 @@ NUMBER_COLUMNS = (
     *("sum_of_costs", "lower_bound", "makespan", "arrived", "throughput", "collisions", "steps"),
     *("seconds", "compile_seconds"),
 )
-COLUMNS = (*KEY_COLUMNS, "status", *NUMBER_COLUMNS, "reason")
+COLUMNS = (*KEY_COLUMNS, "status", *NUMBER_COLUMNS, "reason", "notes", "inputs")
 
 # Every jaxsim has written these. A file that lacks any other column is from before it was added.
 _REQUIRED_COLUMNS = (
@@ -26,7 +26,7 @@ _REQUIRED_COLUMNS = (
 )
 _NEVER_EMPTY = ("map", "agents", "seed", "policy")
 _FRACTIONS = ("arrived", "throughput", "seconds", "compile_seconds")
-_STATUSES = ("solved", "unsolved", "played", "error")
+_STATUSES = ("solved", "unsolved", "played", "error", "crashed")
 # A migration takes one row. Rows are never rewritten, so each has its own version.
 _VERSIONS: Versions[dict[str, str]] = Versions("row", migrations=())
 
@@ -59,6 +59,26 @@ class Results:
             self._write(self.path, row)
         self._keep({name: "" if row.get(name) is None else str(row[name]) for name in COLUMNS})
 
+    def retire(self, keys: Set[Key]) -> None:
+        """Move these rows, with what the user has added to them, to a file beside this one."""
+        if self.path and keys:
+            table = _Table(self.path, read_text(self.path))
+            header, gone, kept = table.split(keys)
+            aside, title = (
+                self.path.with_stem(f"{self.path.stem}-replaced"),
+                self._style.lines([header]),
+            )
+            with write_atomically(aside) as file:
+                earlier = aside.read_bytes() if aside.exists() else b""
+                file.write(
+                    earlier + title * (not earlier.startswith(title)) + self._style.lines(gone)
+                )
+            with write_atomically(self.path) as file:
+                file.write(_byte_order_mark(self.path.read_bytes()) + self._style.lines(kept))
+            self._read(self.path)
+        for key in keys:
+            del self.rows[key]
+
     def _write(self, path: Path, row: Mapping[str, object]) -> None:
         if _stamp(path) != self._stamp:
             self._read(path)  # the user has saved the file meanwhile, perhaps in another style
@@ -74,7 +94,7 @@ class Results:
         self._start, self._stamp = None, _stamp(path)
 
     def _keep(self, row: dict[str, str]) -> None:
-        self.rows[tuple(row[column] for column in KEY_COLUMNS)] = row
+        self.rows[_key_of(row)] = row
 
     def _read(self, path: Path) -> None:
         self._stamp = _stamp(path)
@@ -92,12 +112,19 @@ class Results:
         self._header = table.columns + added
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         if added:
-            byte_order_mark = data[:3] if data.startswith("\ufeff".encode()) else b""
-            self._start = byte_order_mark + self._style.lines(table.with_columns(added))
+            self._start = _byte_order_mark(data) + self._style.lines(table.with_columns(added))
         elif end < len(data):
             self._start, self._last = data[:end], b"" if table.is_cut else data[end:]
         else:
             self._start = None
+
+
+def _key_of(row: dict[str, str]) -> Key:
+    return tuple(row[column] for column in KEY_COLUMNS)
+
+
+def _byte_order_mark(data: bytes) -> bytes:
+    return data[:3] if data.startswith("\ufeff".encode()) else b""
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -142,6 +169,14 @@ class _Table:
             except ValueError as error:
                 raise FileError(self._path, number, str(error)) from None
         return found
+
+    def split(self, keys: Set[Key]) -> tuple[list[str], list[list[str]], list[list[str]]]:
+        """The header, the lines of the rows that have these `keys`, and all other lines."""
+        gone, kept = list[list[str]](), list[list[str]]()
+        for number, cells in self._lines.items():
+            row = self._result(cells) if number > self._header_line else None
+            (gone if row and _key_of(row) in keys else kept).append(cells)
+        return self._lines[self._header_line], gone, kept
 
     def with_columns(self, added: list[str]) -> list[list[str]]:
         """The lines with empty columns after the header's last. Their cells stay as they are."""

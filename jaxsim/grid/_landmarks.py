@@ -1,6 +1,7 @@
 """Independent runners on a square of integer points, and the landmarks that they hit."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -15,6 +16,7 @@ from jaxsim.grid._moves import same_cell
 
 _LIMIT = 2**29
 _FEW_LANDMARKS = 8
+_NAMED = '{"low": (0, 0), "high": (5, 9)}'
 
 
 def landmark_step(
@@ -25,7 +27,8 @@ def landmark_step(
     Args:
         actions: Each runner's displacement, [..., 2].
         positions: The runners' points, [..., 2].
-        boundary: `(low, high)`, inclusive, each a number or one number for each axis.
+        boundary: `(low, high)`, inclusive. For a rectangle, name its corners, as in
+            `{"low": (0, 0), "high": (5, 9)}`.
         landmarks: Their points, [L, 2].
         boundary_reward: The reward for crossing any side.
 
@@ -54,14 +57,30 @@ def _points(name: str, value: Any) -> Any:
 
 
 def _boundary(boundary: Any) -> Any:
-    if isinstance(boundary, Array):
+    if isinstance(boundary, Array) and (boundary.shape != (2, 2) or is_traced(boundary)):
         return boundary
     try:
-        low, high = boundary
-    except (TypeError, ValueError):
-        raise ValueError(f"boundary must be (low, high), got {boundary!r:.60}") from None
+        if isinstance(boundary, Mapping):
+            return _corners(**boundary)
+        low, high = np.asarray(boundary) if isinstance(boundary, Array) else boundary
+    except (TypeError, ValueError) as error:
+        if isinstance(boundary, Mapping) and isinstance(error, ValueError):
+            raise
+        raise ValueError(
+            f"boundary must be (low, high), or {_NAMED}; got {boundary!r:.60}"
+        ) from None
+    if not isinstance(low, int) and np.shape(low) == np.shape(high) == (2,):
+        _require_one_reading(low, high)
     plain = type(low) is int and type(high) is int
     return _constant_corners(low, high) if plain else _corners(low, high)
+
+
+def _require_one_reading(first: Any, second: Any) -> None:
+    if is_traced(first, second) or first[1] == second[0]:
+        return
+    if first[0] < first[1] and second[0] < second[1]:
+        cause = "this boundary could be two corners, or a range for each axis"
+        raise ValueError(f"{cause}. Name its corners, as in {_NAMED}")
 
 
 def _corners(low: Any, high: Any) -> Array:

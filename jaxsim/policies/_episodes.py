@@ -13,6 +13,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxsim._base.devices import devices_for
+from jaxsim._base.means import Samples
 from jaxsim._base.memory import planned_bytes, require_memory
 from jaxsim._core.hosted import is_hosted
 from jaxsim._kernels.keys import fold_in
@@ -43,11 +44,20 @@ class Episodes:
     setup_seconds: float  # the reset and the policy's `init`, with its tables or plans
     compile_seconds: float
     planned: Sequence[Planned] = ()  # for each world, if whole paths were planned
+    counts: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)  # `metric_counts`
+    agents: Any = None  # [worlds]: the slots in use
 
 
-def joined_metrics(played: Iterable[Episodes]) -> dict[str, NDArray[Any]]:
-    groups = [group.metrics for group in played]
-    return {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
+def joined_metrics(played: Iterable[Episodes]) -> dict[str, Samples]:
+    groups = [
+        {name: Samples(values, each.counts.get(name)) for name, values in each.metrics.items()}
+        for each in played
+    ]
+    return {name: Samples.joined(group[name] for group in groups) for name in groups[0]}
+
+
+def mean_metrics(played: Iterable[Episodes]) -> dict[str, float | None]:
+    return {name: samples.mean for name, samples in joined_metrics(played).items()}
 
 
 def episode_batch(env: Env[Any, Any], num_worlds: int, policy: Any = None) -> Batch[Any, Any]:
@@ -73,6 +83,18 @@ def play_episodes(
     return play_compiled(key, player, params, None, on_progress, on_scene)
 
 
+def _prepared(policy: Any, batch: Batch[Any, Any], params: Any) -> tuple[Policy, Solver | None]:
+    solver = None
+    if isinstance(policy, Solver):
+        policy = solver = policy.within(_SECONDS_TO_SOLVE).replace(_steps=int(params.max_steps))
+    return resolve_policy(policy, batch.env), solver
+
+
+def require_start(batch: Batch[Any, Any], policy: Policy, params: Any) -> None:
+    """Let `policy` refuse the task now. Playing reuses the trace."""
+    _begin.trace(jax.random.key(0), batch, _prepared(policy, batch, params)[0], params, None)
+
+
 class Player(NamedTuple):
     """The compiled programs with which a policy plays a batch."""
 
@@ -92,10 +114,7 @@ class Player(NamedTuple):
         params: Any,
         part: Part | None = None,
     ) -> "Player":
-        solver = None
-        if isinstance(policy, Solver):
-            policy = solver = policy.within(_SECONDS_TO_SOLVE).replace(_steps=int(params.max_steps))
-        policy, started = resolve_policy(policy, batch.env), time.perf_counter()
+        (policy, solver), started = _prepared(policy, batch, params), time.perf_counter()
         begin = _begin.lower(key, batch, policy, params, part).compile()
         piece = _play_piece.lower(key, batch, policy, params, begin.out_info, 0, 0, part).compile()
         return cls(batch, policy, begin, piece, time.perf_counter() - started, solver)
@@ -148,14 +167,15 @@ def play_compiled(
 
     state = tally.play.state
     total = np.asarray(tally.paid, np.float64).sum(axis=1)
-    metrics = jax.device_get(_metrics(batch.env, state))
-    metrics["return"] = total / np.asarray(state.used).sum(axis=1)
+    metrics, counts = jax.device_get(_metrics(batch.env, state))
+    metrics["return"] = total / (agents := np.asarray(state.used).sum(axis=1))
     metrics.setdefault("team_return", total)  # a user's task may have its own
     if names := batch.env.team_names:
         teams = np.where(state.used, _teams(batch.env, state), -1)
         for team, name in enumerate(names):
             paid = np.asarray(tally.paid, np.float64).sum(axis=1, where=teams == team)
-            metrics.setdefault(f"{name}_return", paid / np.maximum((teams == team).sum(axis=1), 1))
+            members = (teams == team).sum(axis=1)
+            metrics.setdefault(f"{name}_return", paid / np.where(members, members, np.nan))
     metrics |= planning_times(planned)
     return Episodes(
         metrics=metrics,
@@ -165,6 +185,8 @@ def play_compiled(
         setup_seconds=setup_seconds,
         compile_seconds=player.compile_seconds,
         planned=planned,
+        counts=counts,
+        agents=agents,
     )
 
 
@@ -185,8 +207,8 @@ def _placed_if_empty(array: Array, expected: Any) -> Any:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _metrics(env: Env[Any, Any], state: Any) -> dict[str, Array]:
-    return jax.vmap(env.metrics)(state)
+def _metrics(env: Env[Any, Any], state: Any) -> tuple[dict[str, Array], dict[str, Array]]:
+    return jax.vmap(env.metrics)(state), jax.vmap(env.metric_counts)(state)
 
 
 @functools.partial(jax.jit, static_argnums=0)

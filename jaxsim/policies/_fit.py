@@ -24,6 +24,7 @@ class Training(NamedTuple):
     options: dict[str, Any]  # of the env and its params
     update: int
     updates: int  # that its run was to have
+    settings: dict[str, Any]  # its table "train"
 
 
 def training_of(policy: object) -> Training | None:

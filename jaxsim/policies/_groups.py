@@ -10,7 +10,14 @@ from jax import Array
 from jaxsim._base.memory import available_memory, require_memory
 from jaxsim._worlds import Part
 from jaxsim.env import Env
-from jaxsim.policies._episodes import Episodes, OnProgress, Player, episode_batch, play_compiled
+from jaxsim.policies._episodes import (
+    Episodes,
+    OnProgress,
+    Player,
+    episode_batch,
+    play_compiled,
+    require_start,
+)
 from jaxsim.policy import Policy
 
 # A group plans to take at most a half of the memory, since other programs need some too.
@@ -21,8 +28,10 @@ _MOST_OVER_LEAST = 256
 
 
 def require_playable(env: Env[Any, Any], count: int, policy: Policy, params: Any) -> None:
-    """Refuse `count` episodes that no grouping can fit. It compiles only if that is in doubt."""
+    """Refuse a task that `policy` cannot play, and `count` episodes that no grouping can fit."""
     require_memory(f"the results of {count:,} episodes", count * _BYTES_PER_RESULT)
+    size = _group_size(count, available_memory() // _SHARE // env._least_bytes())
+    require_start(episode_batch(env, size, policy), policy, params)
     directions = env.num_agents * env.size[0] * env.size[1]
     if _MOST_OVER_LEAST * env._least_bytes() + 2 * directions > available_memory():
         Player.compile(jax.random.key(0), episode_batch(env, 1), policy, params).require_room()
@@ -44,8 +53,13 @@ def play_in_groups(
         first = min(done, count - size)
         own = share_of(on_progress, first / count, size / count)
         played = play_compiled(key, player, params, _part(first, size, count), own)
-        metrics = {name: values[done - first :] for name, values in played.metrics.items()}
-        yield dataclasses.replace(played, metrics=metrics, planned=played.planned[done - first :])
+        new = slice(done - first, None)
+        metrics, counts = (
+            {name: values[new] for name, values in table.items()}
+            for table in (played.metrics, played.counts)
+        )
+        own_part: Any = {"metrics": metrics, "counts": counts, "agents": played.agents[new]}
+        yield dataclasses.replace(played, **own_part, planned=played.planned[new])
 
 
 def share_of(on_progress: OnProgress, start: float, size: float) -> OnProgress:

@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxsim.grid import same_cell
 from jaxsim.grid._actions import WAIT
+from jaxsim.policies._fit import training_of
 from jaxsim.state import TimeStep
 
 # From its scores [N, A], and the state, time step and params that it was given, to new scores.
@@ -17,6 +18,15 @@ Habit = Callable[[Array, Any, TimeStep, Any], Array]
 def habit_for(options: Mapping[str, Any]) -> Habit:
     """For a policy that was trained in an env with these `options`."""
     return _rest_on_goals if options.get("on_goal") == "vanish" else _keep_scores
+
+
+def rules_behind(policy: Any, env: Any) -> str:
+    """For a row of results: what in the play of `policy` in `env` is no choice of its network's."""
+    trainings = map(training_of, getattr(policy, "_members", ()) or [policy])
+    rests = any(each and habit_for(each.options) is _rest_on_goals for each in trainings)
+    if not rests or getattr(env, "on_goal", None) == "vanish":
+        return ""
+    return 'a rule makes its agents wait on their goals, since it was trained with on_goal="vanish"'
 
 
 def _keep_scores(scores: Array, state: Any, ts: TimeStep, params: Any) -> Array:

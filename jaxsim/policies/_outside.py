@@ -1,7 +1,7 @@
 """A user's planner of whole paths, whose plans are timed and checked as the solver's are."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -26,12 +26,7 @@ class Failure(Exception):
     """Its text is a plan's `reason`: one of the four kinds, a colon, and the cause."""
 
 
-def latest(time_limit: float) -> float:
-    """The seconds after which an answer is too late. Starting up and writing it take some."""
-    return 1.1 * time_limit + 1
-
-
-def plan_with(search: Search, scenarios: Scenario, time_limit: float) -> Plan:
+def plan_with(search: Search, scenarios: Scenario, time_limit: float, grace: float) -> Plan:
     """For one scenario or a stack, as `solve` gives it. Each scenario has the whole limit."""
     stack = jax.device_get(as_stack(scenarios))
     require_classical(stack, "a planner")
@@ -44,7 +39,7 @@ def plan_with(search: Search, scenarios: Scenario, time_limit: float) -> Plan:
         ways = shortest_paths(posed.walls, posed.starts, posed.goals)
         unreachable[index, used] = ~ways.reachable
         bounds[index] = ways.lengths.sum() if ways.reachable.all() else -1
-        answer, seconds[index] = _ask(search, posed, time_limit)
+        answer, seconds[index] = _ask(search, posed, time_limit, grace)
         try:
             found[index], check = _checked(posed, answer)
             costs[index], makespans[index] = check.sum_of_costs, check.makespan
@@ -79,18 +74,26 @@ def _without_padding(one: Any) -> Scenario:
     return posed
 
 
-def _ask(search: Search, posed: Scenario, time_limit: float) -> tuple[Any, float]:
+def _ask(search: Search, posed: Scenario, time_limit: float, grace: float) -> tuple[Any, float]:
     """Its answer or a `Failure`, and its seconds. It gets a copy, which it is free to change."""
     own, started = jax.tree.map(np.array, posed), time.perf_counter()
     try:
-        answer = search(own, time_limit)
+        answer = _worked_out(search(own, time_limit))
     except Failure as failure:
         return failure, time.perf_counter() - started
     except (Exception, SystemExit) as error:  # a user's code may raise anything
         return Failure(f"{CRASH}: at {place_and_cause(error)}"), time.perf_counter() - started
-    if (seconds := time.perf_counter() - started) > latest(time_limit):
+    if (seconds := time.perf_counter() - started) > time_limit + grace:
         answer = Failure(f"{TIME_OUT}: it took {seconds:.1f} s, with a limit of {time_limit:g} s")
     return answer, seconds
+
+
+def _worked_out(answer: Any, depth: int = 2) -> Any:
+    """A JAX array or a generator is returned before its work is done."""
+    if depth and isinstance(answer, Iterator | list | tuple) and not hasattr(answer, "positions"):
+        return [_worked_out(part, depth - 1) for part in answer]
+    jax.block_until_ready(getattr(answer, "positions", answer) if depth else None)
+    return answer
 
 
 def _checked(posed: Scenario, answer: Any) -> tuple[NDArray[np.int32], PlanCheck]:

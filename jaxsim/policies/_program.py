@@ -1,37 +1,38 @@
 """A planner that is another program, which reads MovingAI files and writes a plan."""
 
-import contextlib
 import dataclasses
 import os
 import re
 import shutil
-import signal
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import psutil
-
+from jaxsim._base.fingerprints import file_content
 from jaxsim._base.reading import FileError
 from jaxsim._base.values import unknown
 from jaxsim.formats.movingai import _save_scenario
 from jaxsim.formats.plan import NoPlanError, load_plan
-from jaxsim.policies._outside import CRASH, ILLEGAL, NO_PLAN, TIME_OUT, Failure, latest
+from jaxsim.policies._children import run_child, unwinding_on_termination
+from jaxsim.policies._outside import CRASH, ILLEGAL, NO_PLAN, TIME_OUT, Failure
 from jaxsim.scenarios import Scenario
 
 _PLACEHOLDERS = "map", "scen", "agents", "time_limit", "plan"
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-_TAIL_BYTES = 300  # of its output, to explain a crash
 
 
 @dataclasses.dataclass(frozen=True)
 class Program:
     arguments: tuple[str, ...]
     folder: Path  # in which it runs
+    grace: float = 1.0  # seconds
 
     @classmethod
     def create(cls, command: Any, folder: Path) -> "Program":
+        if os.name != "posix":
+            raise ValueError(
+                "a planner that is a program needs Linux or macOS, to be stopped whole"
+            )
         is_list = isinstance(command, list | tuple) and command
         if not (is_list and all(isinstance(word, str | os.PathLike) for word in command)):
             raise ValueError(
@@ -53,56 +54,46 @@ class Program:
     def __name__(self) -> str:
         return Path(self.arguments[0]).stem
 
+    @property
+    def _content(self) -> Any:
+        """Its arguments, and the files or Python modules that they name, wherever those lie."""
+        names = [word.rpartition("=")[2] for word in self.arguments]
+        files = (
+            file_content(self.folder / f"{name}{end}") for name in names for end in ("", ".py")
+        )
+        return [word.encode() for word in self.arguments[1:]], list(files)
+
     def __call__(self, scenario: Scenario, time_limit: float) -> Any:
-        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
+        with unwinding_on_termination(), tempfile.TemporaryDirectory() as scratch:
             files = {kind: Path(scratch, f"problem.{kind}") for kind in ("map", "scen", "plan")}
             _save_scenario(files["map"], files["scen"], scenario)
             values = files | {"agents": len(scenario.starts), "time_limit": f"{time_limit:g}"}
             program, *words = self.arguments
             words = [_PLACEHOLDER.sub(lambda found: str(values[found[1]]), word) for word in words]
-            status = self._run([program, *words], output, time_limit)
             try:
-                return load_plan(files["plan"])
-            except FileError as error:
-                if status:
-                    ending = f"signal {-status}" if status < 0 else f"status {status}"
-                    raise Failure(f"{CRASH}: it ended with {ending}{_last_line(output)}") from None
-                if isinstance(error, NoPlanError) or not files["plan"].exists():
-                    raise Failure(f"{NO_PLAN}: the program wrote none") from None
-                _, line, cause = error.args
-                raise Failure(f"{ILLEGAL}: in line {line} of its file, {cause}") from None
-
-    def _run(self, arguments: list[str], output: IO[bytes], time_limit: float) -> int:
-        """Its exit status. However this ends, nothing that the program has started runs on."""
-        streams: Any = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        try:
-            process = subprocess.Popen(arguments, cwd=self.folder, process_group=0, **streams)
-        except OSError as error:
-            raise Failure(f"{CRASH}: it cannot be started: {error.strerror}") from None
-        try:
-            return process.wait(latest(time_limit))
-        except subprocess.TimeoutExpired as late:
-            cause = f"it was stopped after {late.timeout:g} s, with a limit of {time_limit:g} s"
-            raise Failure(f"{TIME_OUT}: {cause}") from None
-        finally:
-            _stop(process)
+                status, said = run_child([program, *words], self.folder, time_limit + self.grace)
+            except OSError as error:
+                raise Failure(f"{CRASH}: it cannot be started: {error.strerror}") from None
+            if status is None:
+                cause = f"it was stopped after {time_limit + self.grace:g} s"
+                advice = "If it prepares before its own clock starts, give it more grace"
+                raise Failure(f"{TIME_OUT}: {cause}, with a limit of {time_limit:g} s. {advice}")
+            return _plan_in(files["plan"], status, said, time_limit)
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """The family holds the children that have left the group, and the group holds the orphans."""
-    family = []
-    if process.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            family = psutil.Process(process.pid).children(recursive=True)
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    for child in family:
-        with contextlib.suppress(psutil.Error):
-            child.kill()
-    process.wait()
-
-
-def _last_line(output: IO[bytes]) -> str:
-    output.seek(max(output.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-    lines = output.read().decode(errors="replace").strip().splitlines()
-    return f", after printing {lines[-1].strip()!r}" if lines else ""
+def _plan_in(path: Path, status: int, said: str, time_limit: float) -> Any:
+    try:
+        return load_plan(path)
+    except FileError as error:
+        told = f", after printing {said!r}" * bool(said and status)
+        if time_limit % 1:
+            told += (
+                f". If it reads whole seconds, its limit of {time_limit:g} was {int(time_limit)}"
+            )
+        if status:
+            ending = f"signal {-status}" if status < 0 else f"status {status}"
+            raise Failure(f"{CRASH}: it ended with {ending}{told}") from None
+        if isinstance(error, NoPlanError) or not path.exists():
+            raise Failure(f"{NO_PLAN}: the program wrote none{told}") from None
+        _, line, cause = error.args
+        raise Failure(f"{ILLEGAL}: in line {line} of its file, {cause}") from None

@@ -76,6 +76,7 @@ class Shielded(struct.PyTreeNode):
     def init(self, key: Array, state: Any, params: Any) -> _Shield:
         inner, seed = as_policy(self.policy).init(key, state, params), seed_of(key, Stream.SHIELD)
         world = Steering.of(state, params)
+        world.require_standard_moves("a shield")
         if world.goals is None or world.turns:
             return _Shield(inner, random_priorities(seed, len(state.positions)))
         guide = BySteps(Directions.create(state.walls, world.goals))
@@ -85,7 +86,7 @@ class Shielded(struct.PyTreeNode):
         self, key: Array, carry: _Shield, state: Any, ts: TimeStep, params: Any
     ) -> tuple[_Shield, Array]:
         world = Steering.of(state, params)
-        moves, seed = world.standard_moves("a shield", ts), seed_of(key, Stream.SHIELD)
+        moves, seed = world.standard_moves(ts), seed_of(key, Stream.SHIELD)
         chance = bits(seed, jnp.arange(moves.size).reshape(moves.shape))
         inner, wishes = _ask(self.policy, key, carry.inner, state, ts, params)
         scores = _as_scores(wishes, moves, chance)
@@ -93,7 +94,8 @@ class Shielded(struct.PyTreeNode):
         # A move is as good as the best of the allowed actions that make it.
         makes = (moves == jnp.arange(NUM_ACTIONS)[:, None, None]) & ts.action_mask.T
         offers = jnp.where(makes, scores, -jnp.inf)
-        can_move = ts.active | (jnp.arange(NUM_ACTIONS)[:, None] == WAIT)
+        is_valid = _is_valid(wishes, ts.action_mask)
+        can_move = (ts.active & is_valid) | (jnp.arange(NUM_ACTIONS)[:, None] == WAIT)
         mask = makes.any(axis=1) & can_move & moves_allowed_by(_costs_of(self.policy), world)
         liking = offers.max(axis=1)
         own, chosen = (
@@ -101,7 +103,15 @@ class Shielded(struct.PyTreeNode):
             if isinstance(carry.own, Planner)
             else _step_with_no_guide(seed + 1, carry.own, world, mask, liking)
         )
-        return _Shield(inner, own), pick(offers.argmax(axis=1), chosen).astype(jnp.int32)
+        actions = pick(offers.argmax(axis=1), chosen).astype(jnp.int32)
+        return _Shield(inner, own), jnp.where(is_valid, actions, -1)
+
+
+def _is_valid(wishes: Array, action_mask: Array) -> Array:
+    """bool [N]. An agent with no valid wish waits, and the shield does not hide why."""
+    if wishes.ndim == 2:
+        return ~jnp.isnan(wishes).all(axis=1, where=action_mask)
+    return (wishes >= 0) & (wishes < action_mask.shape[1])
 
 
 def _step_with_no_guide(

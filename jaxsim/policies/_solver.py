@@ -1,6 +1,7 @@
 """`jaxsim.solve` or a user's planner as a player: it plans on the host, and the agents follow."""
 
 import collections
+import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,9 @@ from jaxsim.policy import Policy
 from jaxsim.scenarios import Scenario
 from jaxsim.search.solver import _DEFAULT_SECONDS, Plan, solve
 from jaxsim.state import TimeStep
+
+_GRACE = 0.25  # seconds, for a function to notice its limit and to return
+STAYING = 'plans for agents that stay on their goals, and cannot serve on_goal="vanish"'
 
 
 class Planned(NamedTuple):
@@ -59,8 +63,11 @@ class Solver(struct.PyTreeNode):
     max_iterations: int | None = struct.field(pytree_node=False, default=None)
     _steps: int | None = struct.field(pytree_node=False, default=None)  # T, from whoever plays it
     _search: Search | None = struct.field(pytree_node=False, default=None)  # in place of `solve`
+    _grace: float | None = struct.field(pytree_node=False, default=None)
 
     def __post_init__(self) -> None:
+        if self._grace is not None:
+            as_scalar("grace", self._grace, np.float64, 0)
         if self.time_limit is not None:
             as_scalar("time_limit", self.time_limit, np.float64, 0)
         if self.max_iterations is not None:
@@ -82,7 +89,12 @@ class Solver(struct.PyTreeNode):
     def plan(self, scenarios: Scenario, seed: int = 0) -> Plan:
         if self._search is None:
             return solve(scenarios, self.time_limit, seed, max_iterations=self.max_iterations)
-        return plan_with(self._search, scenarios, float(self.within(None).time_limit or 0))
+        limit, search = float(self.within(None).time_limit or 0), self._search
+        grace = self._grace
+        if isinstance(search, Program):
+            search = dataclasses.replace(search, grace=search.grace if grace is None else grace)
+            grace = search.grace
+        return plan_with(search, scenarios, limit, _GRACE if grace is None else grace)
 
     def init(self, key: Array, state: Any, params: Any) -> _Following:
         """The plan is blank until `with_plans` has filled it in."""
@@ -90,6 +102,8 @@ class Solver(struct.PyTreeNode):
         problem = remaining_problem(state, world.task)
         world.require_goals(self.__name__)
         world.require_following(self.__name__)
+        if world.task.vanishes:
+            raise ValueError(f"{self.__name__} {STAYING}")
         if self._steps is None:
             cause = f"{self.__name__} plans on the host, so compiled code cannot play it"
             raise ValueError(f"{cause}. Give it to evaluate, sweep or a command")
@@ -121,7 +135,7 @@ class Solver(struct.PyTreeNode):
         return carry._replace(step=step, targets=targets), actions
 
 
-def planner(search: Any, *, time_limit: float | None = None) -> Policy:
+def planner(search: Any, *, time_limit: float | None = None, grace: float | None = None) -> Policy:
     """Let your own planner of whole paths go wherever "solve" can.
 
     That is `evaluate`, `sweep`, `benchmark_pogema`, the commands, and imitation's `expert`. Every
@@ -134,9 +148,9 @@ def planner(search: Any, *, time_limit: float | None = None) -> Policy:
             on, or else None. Or a command as a list of texts, which runs with no shell. In those,
             `{map}` and `{scen}` stand for MovingAI files, `{agents}` and `{time_limit}` for
             numbers, and `{plan}` for the file that it writes in a format of `load_plan`.
-        time_limit: The seconds for each instance. By default, what "solve" would get. An answer
-            that is later by more than a tenth and one second is a time-out, and a program is
-            then stopped.
+        time_limit: The seconds for each instance. By default, what "solve" would get.
+        grace: By how many seconds an answer may be late: by default 0.25, and 1 for a program,
+            which must start and write. A later one is a time-out, and a program is then stopped.
 
     Returns:
         The planner as a policy.
@@ -144,9 +158,8 @@ def planner(search: Any, *, time_limit: float | None = None) -> Policy:
     Raises:
         ValueError: The command is no list, names no program, or has an unknown placeholder.
     """
-    return Solver(
-        time_limit, _search=search if callable(search) else Program.create(search, Path())
-    )
+    search = search if callable(search) else Program.create(search, Path())
+    return Solver(time_limit, _search=search, _grace=grace)
 
 
 def remaining_problem(state: Any, task: Briefing) -> Scenario:

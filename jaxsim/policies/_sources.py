@@ -34,7 +34,8 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "lookahead": Lookahead,
     "solve": Solver,
 }
-_OF_A_PROGRAM = "command", "time_limit"
+_PROGRAM = '{name = "planner", command = ["./mine", "{map}", "{scen}", "{plan}"]}'
+_OF_A_PROGRAM = "command", "time_limit", "grace"
 
 ReadCheckpoint = Callable[..., Policy]  # the trainer's `load_policy`, which lies in a higher layer
 
@@ -80,7 +81,7 @@ def is_table(source: Mapping[Any, Any]) -> bool:
     if not isinstance(name := source.get("name"), str):
         return False
     has_value = any(isinstance(value, int | float) for value in source.values())
-    options = _options_of(name) if name in BUILT_IN else _OF_A_PROGRAM * (name == "planner")
+    options = _options_of(name) if name in BUILT_IN else _OF_A_PROGRAM
     return has_value or not source.keys().isdisjoint(options)
 
 
@@ -124,9 +125,13 @@ def spelled(option: Any) -> str:
 
 
 def _named(name: str, options: dict[str, Any], folder: Path, read: ReadCheckpoint) -> Policy:
+    if "command" in options and name != "planner":
+        raise OptionError(
+            f"a program is written {_PROGRAM}, and not with name = {name!r}", "policy"
+        )
     if name in BUILT_IN:
         return _built_in(name, options, folder)
-    if name == "planner" and options:
+    if name == "planner" and (options or not os.path.exists(folder / name)):
         return _program(options, folder)
     is_checkpoint = name and os.path.exists(folder / name)
     for key in options.keys() - (["deterministic"] if is_checkpoint else []):
@@ -159,9 +164,11 @@ def _built_in(name: str, options: dict[str, Any], folder: Path) -> Policy:
 def _program(options: dict[str, Any], folder: Path) -> Policy:
     for key in options.keys() - _OF_A_PROGRAM:
         raise OptionError(unknown("option of planner", key, _OF_A_PROGRAM), "policy")
+    if "command" not in options:
+        raise OptionError(f"a planner needs its command, as in {_PROGRAM}", "policy")
     try:
         program = Program.create(options.get("command"), folder)
-        return Solver(options.get("time_limit"), _search=program)
+        return Solver(options.get("time_limit"), _search=program, _grace=options.get("grace"))
     except ValueError as error:
         raise OptionError(str(error), "policy") from None
 

@@ -72,6 +72,19 @@ class Steering(NamedTuple):
                     f"the {policy} policy needs actions that go one cell up, down, left and "
                     f"right, but none of this task's moves is {step}"
                 )
+        self._require_no_other_moves(f"the {policy} policy")
+
+    def require_standard_moves(self, planner: str) -> None:
+        self.require_following(planner)
+        self._require_no_other_moves(planner)
+
+    def _require_no_other_moves(self, planner: str) -> None:
+        """A planner that passed over them would find dearer ways than the task has."""
+        for step in () if self.turns else set(self._moves) - set(STANDARD_MOVES):
+            raise ValueError(
+                f"{planner} needs moves that go one cell up, down, left or right, "
+                f"but one of this task's is {step}"
+            )
 
     def own_mask(self, ts: TimeStep) -> Array:
         """bool [5, N], or [4, N] for robots that turn: the planner's actions that are allowed."""
@@ -84,16 +97,10 @@ class Steering(NamedTuple):
         allowed = pick(self.own_mask(ts), actions)
         return jnp.where(allowed, own, ts.action_mask.argmax(axis=1)).astype(jnp.int32)
 
-    def standard_moves(self, planner: str, ts: TimeStep) -> Array:
+    def standard_moves(self, ts: TimeStep) -> Array:
         """int32 [A, N]: the standard action that makes the same step as each of the task's."""
-        self.require_following(planner)
         if self.task.headings is not None:
             return forward_moves(self.task.headings, jnp.arange(ts.action_mask.shape[1])[:, None])
-        for step in set(self._moves) - set(STANDARD_MOVES):
-            raise ValueError(
-                f"{planner} needs moves that go one cell up, down, left or right, "
-                f"but one of this task's is {step}"
-            )
         moves = np.array([STANDARD_MOVES.index(step) for step in self._moves], np.int32)
         return jnp.broadcast_to(moves[:, None], ts.action_mask.T.shape)
 

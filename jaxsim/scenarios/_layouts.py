@@ -1,9 +1,12 @@
 """Generated maps. Each layout takes a seed and a shape, and returns walls as bool [H, W]."""
 
 import functools
-from typing import NamedTuple
+import itertools
+import math
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxsim._base.values import INT32_MAX
@@ -14,6 +17,7 @@ from jaxsim.scenarios._regions import Regions, SparseRegion, find_roots, region_
 
 Shape = tuple[int, int]
 _Map = tuple[Array, Regions | SparseRegion]
+_SHELF_LENGTHS, _AISLES = range(4, 11), range(1, 3)
 _DENSITY_BITS = 24  # the precision of a float32
 
 
@@ -76,9 +80,13 @@ def _loops(seed: Array, shape: Shape) -> Array:
     return kept | (is_post & (is_joined | (chance < 50)))
 
 
+def _room_period(shape: Shape) -> int:
+    return 8 if min(shape) >= 16 else 4
+
+
 def _rooms(seed: Array, shape: Shape) -> Array:
     """A lattice of square rooms, with one door at a random place in each shared wall."""
-    period = 8 if min(shape) >= 16 else 4
+    period = _room_period(shape)
     rows, cols = _axes(shape)
     room = (rows // period * shape[1] + cols // period) * 2
 
@@ -92,18 +100,37 @@ def _rooms(seed: Array, shape: Shape) -> Array:
 
 def _warehouse(seed: Array, shape: Shape) -> Array:
     """Shelves 2 deep and 4 to 10 long, between aisles 1 or 2 wide, with an aisle all around."""
-    length = 4 + below(seed, jnp.int32(0), 7)
-    aisle = 1 + below(seed, jnp.int32(1), 2)
-
-    def shelved(index: Array, extent: Array | int, side: int) -> Array:
-        return (index % (extent + aisle) >= aisle) & (index < side - aisle)
-
+    length = _SHELF_LENGTHS[0] + below(seed, jnp.int32(0), len(_SHELF_LENGTHS))
+    aisle = _AISLES[0] + below(seed, jnp.int32(1), len(_AISLES))
     rows, cols = _axes(shape)
-    return shelved(rows, 2, shape[0]) & shelved(cols, length, shape[1])
+    walls: Array = _shelved(rows, 2, aisle, shape[0]) & _shelved(cols, length, aisle, shape[1])
+    return walls
+
+
+def _shelved(index: Any, extent: Any, aisle: Any, side: int) -> Any:
+    return (index % (extent + aisle) >= aisle) & (index < side - aisle)
 
 
 _CONNECTED = {"maze": _maze, "rooms": _rooms, "warehouse": _warehouse, "loops": _loops}
 LAYOUTS = ("random", "empty", *_CONNECTED)
+
+
+def least_room(layout: str, shape: Shape, density: float) -> int:
+    """The free cells that every map of `layout` has. For "random", those of the average map."""
+    (height, width), cells = shape, math.prod(shape)
+    if layout in ("maze", "loops"):
+        return 2 * ((height + 1) // 2) * ((width + 1) // 2) - 1
+    if layout == "rooms":
+        across, down = ((side - 1) // _room_period(shape) for side in shape)
+        doors = across * (down + 1) + down * (across + 1)
+        return (height - across) * (width - down) + doors
+    if layout == "warehouse":
+        return cells - max(
+            int(_shelved(np.arange(height), 2, aisle, height).sum())
+            * int(_shelved(np.arange(width), length, aisle, width).sum())
+            for length, aisle in itertools.product(_SHELF_LENGTHS, _AISLES)
+        )
+    return math.ceil(cells * (1 - density) - 1e-3) if layout == "random" else cells
 
 
 def draw_map(

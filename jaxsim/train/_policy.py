@@ -181,7 +181,7 @@ def policy_of(
         deterministic=has_values if deterministic is None else deterministic,
         has_values=has_values,
         path=path,
-        training=Training(options["id"], options, description.update, train["updates"]),
+        training=Training(options["id"], options, description.update, train["updates"], train),
     )
     return TrainedPolicy(arrays, actor, origin)
 

@@ -18,7 +18,7 @@ from jaxsim._base.memory import call_if_it_fits, require_fit
 from jaxsim._base.reading import FileError
 from jaxsim.formats import checkpoint
 from jaxsim.params import Params
-from jaxsim.policies._episodes import joined_metrics
+from jaxsim.policies._episodes import mean_metrics
 from jaxsim.policies._groups import play_in_groups
 from jaxsim.train._config import RunConfig
 from jaxsim.train._curve import draw_curve, is_outdated
@@ -135,14 +135,13 @@ class Run:
             self._log.flush()
             self._last_save, self._num_saved = time.perf_counter(), len(self.rows)
 
-    def _evaluate(self, weights: dict[str, Any]) -> dict[str, float]:
+    def _evaluate(self, weights: dict[str, Any]) -> dict[str, float | None]:
         """On the episodes that `jaxsim eval` plays with the run's seed, one for each world."""
         algorithm = self.algorithm
         arrays = jax.device_get(policy_arrays(weights, algorithm._scale))
         policy = policy_of(arrays, algorithm.actor, self._description(), self.out)
         key, count = evaluation_key(self.schedule.seed, 0), algorithm.settings.worlds
-        metrics = joined_metrics(play_in_groups(key, algorithm.env, count, policy, self.params))
-        return {name: float(values.mean(dtype=float)) for name, values in metrics.items()}
+        return mean_metrics(play_in_groups(key, algorithm.env, count, policy, self.params))
 
     def _description(self) -> checkpoint.Description:
         return checkpoint.Description(

@@ -39,6 +39,9 @@ def test_observations_and_metrics_equal_pogemas(kind, mode, a_star, tmp_path):
             episodes.append(self)
 
         def act(self, observations):
+            for name in ("after_reset", "max_episode_steps", "global_lifelong_targets_xy"):
+                for own in observations if kind != "default" else ():
+                    own.pop(name, None)  # the benchmark adds these, and POGEMA itself does not
             self.seen.append(list(map(described, observations)))
             chance = self.rng.integers(5, size=AGENTS).tolist()
             self.actions.append(chance if kind == "default" else self.agent.act(observations))

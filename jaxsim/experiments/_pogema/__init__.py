@@ -37,13 +37,14 @@ def benchmark_pogema(
         shield: Whether to wrap every policy but "solve" in `jaxsim.policies.Shielded`.
         seed: The seed of the policies' choices. The instances do not depend on it.
         published: Whether to return the published means too, as rows with no intervals. Every row
-            then has the key `published`, which tells the two kinds apart.
+            then has the key `published`. A suite whose maps are not the benchmark's gets none.
         out: A CSV file for the rows that were played. Each is saved as soon as it is finished.
         progress: Whether to show a progress bar in a terminal or a notebook.
 
     Returns:
         A flat dict for each suite, size of team and policy, with `suite`, `mode`, `agents`,
-        `policy`, `episodes` and `seeds`. The metrics are POGEMA's `CSR`, `ISR`, `SoC` and
+        `policy`, `episodes`, `seeds`, `inputs`, and `maps`: "published" or "other".
+        The metrics are POGEMA's `CSR`, `ISR`, `SoC` and
         `makespan`, or `throughput`. The lifelong mazes, whose limit is 128 steps, also have
         `throughput_256`. Each metric M comes with `M_low` and `M_high`, as in `evaluate`.
 
@@ -55,10 +56,12 @@ def benchmark_pogema(
     from jaxsim.experiments._lineup import Lineup
     from jaxsim.experiments._pogema.playing import pogema_trials
     from jaxsim.experiments._pogema.references import beside_published
-    from jaxsim.experiments._results import flat, tabulate
+    from jaxsim.experiments._results import BENCHMARK, flat, tabulate
     from jaxsim.experiments._runner import Runner
 
     runner, choices = Runner(progress), (suites, mode, agents, episodes, time_limit, seed)
-    trials = pogema_trials(Path(folder), Lineup(policies, shield), *choices, runner.warn)
-    rows = [flat(row) for row in tabulate(runner, trials, None if out is None else Path(out))]
+    trials = pogema_trials(Path(folder), Lineup(policies, shield), *choices)
+    rows = [
+        flat(row) for row in tabulate(runner, trials, None if out is None else Path(out), BENCHMARK)
+    ]
     return beside_published(rows) if published else rows

@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxsim._base.fingerprints import fingerprint
+from jaxsim._base.means import Samples
 from jaxsim._base.values import OptionError, as_count, as_scalar, require_choice
 from jaxsim._core.arguments import observation_options_of
 from jaxsim.batch import BatchTimeStep
@@ -21,6 +23,7 @@ from jaxsim.experiments._results import summarize
 from jaxsim.experiments._runner import Row, Trial
 from jaxsim.grid import Outcome, same_cell
 from jaxsim.policies._episodes import OnProgress, episode_batch
+from jaxsim.policies._habits import rules_behind
 from jaxsim.policies._rollout import rollout
 from jaxsim.policies._solver import Planned, Solver, planning_failures, planning_times
 from jaxsim.policy import Policy
@@ -42,7 +45,6 @@ def pogema_trials(
     episodes: int | None,
     time_limit: float,
     seed: int,
-    warn: Callable[[str], None],
 ) -> Iterator[Trial]:
     """The arguments are those of `benchmark_pogema`."""
     require_choice("mode", mode, MODES)
@@ -64,23 +66,35 @@ def pogema_trials(
 
     for name, teams in teams_of(list(paths), wanted).items():
         suite = Instances(name, paths[name], mode, max(teams), count)
-        if suite.has_other_maps:
-            warn(f"the published results were made on other maps than those in {paths[name]}")
+        labels = {
+            who: {
+                "maps": "other" if suite.has_other_maps else "published",
+                "inputs": fingerprint(suite.checksum, seed, time_limit, [x for _, x in group]),
+            }
+            | ({"notes": rule} if (rule := rules_behind(group[0][1], None)) else {})
+            for who, group in groups.items()
+        }
         players = {who: [player(suite, each) for _, each in group] for who, group in groups.items()}
         for size, who in itertools.product(teams, players):
-            yield Trial(who, functools.partial(_play, suite, size, who, players[who]))
+            yield Trial(who, functools.partial(_play, suite, size, who, players[who], labels[who]))
 
 
 def _play(
-    suite: Instances, agents: int, name: str, players: list[Any], on_progress: OnProgress
+    suite: Instances,
+    agents: int,
+    name: str,
+    players: list[Any],
+    labels: Row,
+    on_progress: OnProgress,
 ) -> tuple[Row, bool]:
     lifelong = functools.partial(lifelong_scores, limit=suite.suite.lifelong_steps)
     score = lifelong if suite.mode == "lifelong" else mapf_scores
     played: list[_Played] = [player(agents) for player in players]
     row: Row = {"suite": suite.name, "mode": suite.mode, "agents": agents, "policy": name}
     row |= {"episodes": len(suite.instances), "seeds": len(players)}
-    row["metrics"] = summarize([score(one.on_goal) | planning_times(one.planned) for one in played])
-    row |= planning_failures([each for one in played for each in one.planned])
+    scores = [score(one.on_goal) | planning_times(one.planned) for one in played]
+    row["metrics"] = summarize([{key: Samples(x) for key, x in each.items()} for each in scores])
+    row |= labels | planning_failures([each for one in played for each in one.planned])
     return row, any(one.has_invalid_actions for one in played)
 
 

@@ -30,8 +30,10 @@ def _lines(mode: str) -> list[dict[str, str]]:
 
 def beside_published(rows: list[Row]) -> list[Row]:
     """Each suite and team's `rows`, and then its published ones. All get the key "published"."""
-    return [
-        row
-        for case, ours in itertools.groupby(rows, itemgetter("suite", "mode", "agents"))
-        for row in (*(own | {"published": False} for own in ours), *_published_rows(*case))
-    ]
+    table = []
+    for (*case, maps), ours in itertools.groupby(
+        rows, itemgetter("suite", "mode", "agents", "maps")
+    ):
+        table += [own | {"published": False} for own in ours]
+        table += _published_rows(*case) if maps == "published" else []
+    return table

@@ -75,6 +75,7 @@ class Instances:
     def __init__(self, name: str, path: Path, mode: str, agents: int, count: int | None) -> None:
         self.name, self.path, self.mode, self.suite = name, path, mode, SUITES[name]
         self._maps, lifelong = load_maps(path), mode == "lifelong"
+        self.checksum = checksum(self._maps)
         self.steps = LIFELONG_STEPS if lifelong else self.suite.mapf_steps
         # With the seed as the outer loop, the first few episodes are on different maps.
         cases = itertools.product(range(self.suite.seeds), self._maps.items())
@@ -89,7 +90,7 @@ class Instances:
     @property
     def has_other_maps(self) -> bool:
         """Whether the published results come from other maps than these."""
-        return self.suite.checksum != checksum(self._maps)
+        return self.suite.checksum != self.checksum
 
     @functools.cached_property
     def stack(self) -> Scenario:

@@ -5,45 +5,53 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from jaxsim._base.fingerprints import fingerprint
 from jaxsim.experiments._envs import make_env
 from jaxsim.experiments._lineup import Lineup
 from jaxsim.experiments._sweep.instances import Label, SweepTable
 from jaxsim.formats.config import Config
 from jaxsim.policies._fit import require_observation
-from jaxsim.policies._solver import Solver
+from jaxsim.policies._solver import STAYING, Solver
 from jaxsim.policies._sources import name_of
 from jaxsim.policy import Policy
 
 _SET_BY_THE_SWEEP = ("map", "scen", "size", "walls", "scenarios", "num_agents")
 
 
-def read_players(config: Config, table: SweepTable, policies: Any) -> dict[Label, Policy]:
-    """`policies` replace the table's, unless they are None."""
+def read_players(
+    config: Config, table: SweepTable, policies: Any
+) -> tuple[dict[Label, Policy], dict[Label, str]]:
+    """The players and their fingerprints. `policies` replace the table's, unless they are None."""
     for name in filter(config.env_options().__contains__, _SET_BY_THE_SWEEP):
         raise config.error("env", name, f"{name} comes from the sweep's files; leave it out")
     for name in ("start_cells", "goal_cells"):
         if isinstance(config.env_options().get(name), str):
             cause = f"a sweep plays .scen files, and takes no {name}; an evaluation does"
             raise config.error("env", name, cause)
-    players: dict[Label, Policy] = {}
-    groups = Lineup(policies, table.shield, config, "sweep", table.policies).groups()
+    players, contents = dict[Label, Policy](), dict[Label, str]()
+    groups = Lineup(policies, table.shield, config, "sweep", table.policies).groups(as_seeds=False)
     for name, group in groups.items():
         for index, (source, policy) in enumerate(group):
             identity = _identity(name, source, index if len(group) > 1 else None)
             if isinstance(policy, Solver):
+                if config.env_options().get("on_goal") == "vanish":
+                    raise config.error("env", "on_goal", f"{name} {STAYING}")
                 solver = policy.within(table.time_limit, table.max_iterations)
                 limits = {"time_limit": solver.time_limit, "max_iterations": solver.max_iterations}
-                players[Label(name, _spelled(limits | identity))] = solver
+                players[label := Label(name, _spelled(limits | identity))] = solver
+                contents[label] = fingerprint(solver)
                 continue
             # A fault in [env] is the config's, and must not become an error in every row.
-            require_observation(policy, make_env(config, policy)[1], f"the policy {name}")
+            _, env, params = make_env(config, policy)
+            require_observation(policy, env, f"the policy {name}")
             settings = config.env_options() | identity | {"shield": table.shield or None}
-            players[Label(name, _spelled(settings))] = policy
-    return players
+            players[label := Label(name, _spelled(settings))] = policy
+            contents[label] = fingerprint(policy, env, params)
+    return players, contents
 
 
 def _identity(name: str, source: Any, member: int | None) -> dict[str, Any]:
-    """What a row's `settings` must add to the name, so that a changed policy is run again."""
+    """What a row's `settings` must add to the name, to tell the players apart."""
     if isinstance(source, str | os.PathLike | Mapping):
         return {} if name_of(source) == name else {"policy": name_of(source)}
     return {"member": member}

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jaxsim._base.writing import write_atomically
+from jaxsim.experiments._sweep.inputs import FAILURES
 
 TextRow = dict[str, str]
 MAX_MAPS = 96
@@ -18,6 +19,10 @@ _MARKERS = "os^Dv<>p"
 
 def _solved(row: TextRow) -> float | None:
     return float(row["status"] == "solved") if row["status"] in ("solved", "unsolved") else None
+
+
+def _failed(row: TextRow) -> float | None:
+    return float(row["status"] in FAILURES)
 
 
 def _cost(row: TextRow) -> float | None:
@@ -31,7 +36,7 @@ def _throughput(row: TextRow) -> float | None:
 
 
 def draw(rows: list[TextRow], path: Path) -> None:
-    """Rows with an error are left out, and costs are those of the solved instances."""
+    """Errors and crashes have a panel of their own, and costs are those of the solved instances."""
     maps = list(dict.fromkeys(row["map"] for row in rows))[:MAX_MAPS]
     styles: dict[str, dict[str, Any]] = {
         policy: {
@@ -41,12 +46,13 @@ def draw(rows: list[TextRow], path: Path) -> None:
         }
         for index, policy in enumerate(dict.fromkeys(row["policy"] for row in rows))
     }
-    statuses = {row["status"] for row in rows} - {"error"}
+    statuses = {row["status"] for row in rows} - set(FAILURES)
     measures = (
         {"share solved": _solved, "cost / lower bound": _cost} if statuses != {"played"} else {}
     )
     measures |= {"goals per step": _throughput} if "played" in statuses else {}
 
+    measures |= {"share of errors and crashes": _failed} if any(map(_failed, rows)) else {}
     across = min(len(maps), 1 if len(maps) < 4 else 3)
     down = -(-len(maps) // across)
     figure = Figure(figsize=(3.4 * len(measures) * across, 2.5 * down + 0.4), layout="constrained")
@@ -60,7 +66,7 @@ def draw(rows: list[TextRow], path: Path) -> None:
             axes.set_title(Path(name).stem, fontsize="medium", parse_math=False)
             axes.set(xlabel="agents", ylabel=label)
             axes.grid(alpha=0.3)
-            if measure is _solved:
+            if measure in (_solved, _failed):
                 axes.set_ylim(-0.05, 1.05)
     for spare in panels:
         spare.set_axis_off()

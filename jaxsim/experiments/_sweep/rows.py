@@ -9,11 +9,14 @@ import numpy as np
 from jaxsim._base.limits import MAX_SIDE
 from jaxsim.experiments._envs import make_env
 from jaxsim.experiments._runner import Row, Trial
+from jaxsim.experiments._sweep.inputs import Inputs
 from jaxsim.experiments._sweep.instances import SweepInstance
 from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.formats.results import _FRACTIONS, COLUMNS, NUMBER_COLUMNS
-from jaxsim.policies._episodes import OnProgress, episode_batch, play_episodes
+from jaxsim.policies._episodes import OnProgress, episode_batch, mean_metrics, play_episodes
+from jaxsim.policies._habits import rules_behind
+from jaxsim.policies._outside import CRASH
 from jaxsim.policies._solver import Solver
 from jaxsim.policy import Policy
 from jaxsim.scenarios._scenario import Scenario
@@ -24,19 +27,23 @@ from jaxsim.search.solver import Plan
 
 
 def sweep_trial(
-    config: Config, instance: SweepInstance, policy: Policy, on_error: Callable[[Exception], None]
+    config: Config,
+    instance: SweepInstance,
+    policy: Policy,
+    inputs: Inputs,
+    on_error: Callable[[Exception], None],
 ) -> Trial:
     def play(on_progress: OnProgress) -> tuple[Row, bool]:
         if not instance.scen:
             raise ValueError("no scenario file matches this map")
-        folder, is_invalid = config.path.parent, False
+        folder, is_invalid, made_from = config.path.parent, False, inputs.of(instance)
         scenario = load_scenario(folder / instance.map, folder / instance.scen, instance.agents)
         if isinstance(policy, Solver):
             row = _row_of_plan(policy.plan(scenario, instance.seed))
         else:
             row, is_invalid = _play(config, scenario, policy, instance.seed, on_progress)
         rounded = {name: round(x, 4) if isinstance(x, float) else x for name, x in row.items()}
-        return instance._asdict() | rounded, is_invalid
+        return instance._asdict() | rounded | {"inputs": made_from}, is_invalid
 
     def row_of_error(error: Exception) -> Row:
         on_error(error)
@@ -50,7 +57,8 @@ def sweep_trial(
 def _row_of_plan(plan: Plan) -> Row:
     names = "sum_of_costs", "lower_bound", "makespan", "seconds", "compile_seconds"
     numbers = {name: getattr(plan, name) for name in names if getattr(plan, name) >= 0}
-    return {"status": "solved" if plan.solved else "unsolved", "reason": plan.reason, **numbers}
+    failure = "crashed" if plan.reason.startswith(CRASH) else "unsolved"
+    return {"status": "solved" if plan.solved else failure, "reason": plan.reason, **numbers}
 
 
 def _play(
@@ -58,11 +66,13 @@ def _play(
 ) -> tuple[Row, bool]:
     _, env, params = make_env(config, policy, scenarios=_padded(scenario, policy))
     played = play_episodes(jax.random.key(seed), episode_batch(env, 1), policy, params, on_progress)
-    row = {name: each.item() for name, each in played.metrics.items()} | {"status": "played"}
+    row: Row = mean_metrics([played]) | {"status": "played", "notes": rules_behind(policy, env)}
+    row |= {name: x.item() for name, x in played.metrics.items() if x.dtype.kind != "f"}
     row |= {"seconds": played.seconds, "compile_seconds": played.compile_seconds}
     if "success" in row:
         row["status"] = "solved" if row["success"] else "unsolved"
-        row["lower_bound"] = lower_bound(scenario)
+        if abs(np.asarray(env.moves)).sum(axis=1).max() <= 1:  # longer moves can beat it
+            row["lower_bound"] = lower_bound(scenario)
     return row, played.invalid_actions
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxsim._base.reading import FilePath
-from jaxsim._base.writing import require_csv, require_writable, sole_writer
+from jaxsim._base.writing import require_csv, sole_writer
+from jaxsim.experiments._results import require_plot
 from jaxsim.experiments._runner import Runner
+from jaxsim.experiments._sweep.inputs import Inputs
 from jaxsim.experiments._sweep.instances import Label, SweepTable, read_instances
 from jaxsim.experiments._sweep.players import read_players
 from jaxsim.experiments._sweep.plot import draw
@@ -39,14 +41,17 @@ def run_sweep(
     file, picture = load_config(config), out and out.with_suffix(".png")
     table = file.table("sweep", SweepTable)
     table.shield = table.shield if shield is None else bool(shield)
-    players = read_players(file, table, policies)
+    players, contents = read_players(file, table, policies)
+    inputs = Inputs(file.path.parent, contents)
     instances = read_instances(file, table, list(players))
     with sole_writer(out):
         if picture:
-            require_writable(picture)
-        results = Results(out)
+            require_plot(picture)
+        results, saved = Results(out), out.stat().st_mtime if out and out.exists() else 0
+        found = ((each, results.rows[each.key]) for each in instances if each.key in results.rows)
+        results.retire({each.key for each, row in found if not inputs.still_hold(each, row, saved)})
         waiting = [
-            sweep_trial(file, each, players[Label(each.policy, each.settings)], on_error)
+            sweep_trial(file, each, players[Label(each.policy, each.settings)], inputs, on_error)
             for each in instances
             if each.key not in results.rows
         ]

@@ -116,7 +116,9 @@ def read_problem(problem: FilePath) -> LeagueProblem:
     path = Path(problem)
     described = decode(path, read_text(path), _Description, "problem")
     is_pooled = described.year == "2024"
-    pool = int(described.num_tasks_reveal * described.team_size) if is_pooled else None
+    # The League multiplies in float32, where 1.15 x 100 is 115 and not a little less.
+    revealed = np.float32(described.num_tasks_reveal) * np.float32(described.team_size)
+    pool = int(revealed) if is_pooled else None
     if pool is None:
         _require_round_robin(path, described.task_assignment_strategy)
     elif not 1 <= pool <= MAX_AGENTS:
@@ -178,7 +180,9 @@ def _read_cells(
 
     A line has several cells only if it `has_errands`. Shorter ones are padded with -1.
     """
-    lines = [line for line in read_lines(path) if not line[1].startswith("#")]
+    # A spreadsheet pads short lines with commas, and quotes a comment that has one.
+    bare = ((number, line.rstrip(", \t")) for number, line in read_lines(path))
+    lines = [(number, line) for number, line in bare if line and not line.startswith(("#", '"#'))]
     if not lines:
         raise FileError(path, None, f"the file lists no {name}s")
     head, count = lines[0][0], _whole_number(path, *lines[0], f"the number of {name}s")
@@ -189,7 +193,7 @@ def _read_cells(
         needed = f"teamSize is {wanted:,}" if wanted else "at least one is needed"
         raise FileError(path, head, f"the file has {count:,} {name}s, but {needed}")
     lines = lines[1 : 1 + (wanted or count)]
-    rows = [line.removesuffix(",").split(",") if has_errands else [line] for _, line in lines]
+    rows = [line.split(",") if has_errands else [line] for _, line in lines]
     numbers, longest = [number for number, _ in lines], max(map(len, rows))
     if longest > MOST_ERRANDS:
         number = numbers[list(map(len, rows)).index(longest)]

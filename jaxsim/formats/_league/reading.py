@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import dataclasses
 import re
-import warnings
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
@@ -38,12 +37,17 @@ _Coordinate = Annotated[int, msgspec.Meta(ge=0, lt=MAX_SIDE)]
 
 
 class _Run(Versioned, rename="camel", kw_only=True):
+    version: str = "2023, or not stated"
     action_model: str = "MAPF_T"
     start: list[tuple[_Coordinate, _Coordinate, str]] = []
     actual_paths: list[str] = []
     actual_schedule: list[str] | None = None
     team_size: int | None = None
     num_task_finished: int | None = None
+
+
+class _RunWithAnyTasks(_Run, kw_only=True):
+    tasks: msgspec.Raw = msgspec.Raw()
 
 
 class _RunWithTasks(_Run, kw_only=True):
@@ -59,7 +63,7 @@ def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
     """Replay a result of the League of Robot Runners under its rules of 2023 or 2024.
 
     Only the file's `start`, `actualPaths` and `actualSchedule` count. Its own score, events and
-    errors do not. A result of 2024 with no schedule has its moves checked, and gets a warning.
+    errors do not. A result of 2024 with no schedule has its moves checked, and no `tasks`.
 
     Args:
         problem: The problem's JSON file.
@@ -73,7 +77,7 @@ def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
         ValueError: A file is missing or malformed, or the result is of another year or for a team
             of another size.
     """
-    posed, run = read_problem(problem), decode(result, _read(result), _Run, "result")
+    posed, run = read_problem(problem), _decode_run(result, _read(result))
     if run.year != (year := "2023" if posed.pool is None else "2024"):
         raise FileError(result, None, f"the result is of {run.year}, but {problem} is of {year}")
     moves = _moves(result, run)
@@ -81,9 +85,6 @@ def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
         cause = f"the result has {count:,} robots, but {problem} has {len(posed.starts):,}"
         raise FileError(result, None, cause)
     scored = score(posed, moves, ())
-    if scored.tasks is None:
-        cause = "it has no actualSchedule, so its moves are checked, but its score cannot be"
-        warnings.warn(f"{result}: {cause}", stacklevel=2)
     faults = *_wrong_start(posed, run), *scored.faults
     return dataclasses.replace(scored, faults=faults, _claimed=run.num_task_finished)
 
@@ -91,7 +92,7 @@ def check_league(problem: FilePath, result: FilePath) -> LeagueResult:
 def result_on_map(map_path: FilePath, result: FilePath) -> LeagueResult:
     """Without its problem, a result can be shown with the starts and tasks that it states."""
     letters, text = read_letters(map_path, of_league=True), _read(result)
-    run = decode(result, text, _Run, "result")
+    run = _decode_run(result, text)
     moves, starts = _moves(result, run), np.array([start[:2] for start in run.start], np.int32)
     stated = _stated_tasks if run.year == "2023" else _stated_pool
     problem = LeagueProblem(letters, starts, **stated(result, text))
@@ -104,6 +105,15 @@ def result_on_map(map_path: FilePath, result: FilePath) -> LeagueResult:
         raise FileError(result, None, "robots {} and {} start on one cell".format(*repeat))
     scored = score(problem, moves, ())
     return dataclasses.replace(scored, faults=(*_wrong_start(problem, run), *scored.faults))
+
+
+def _decode_run(path: FilePath, text: str) -> _Run:
+    """A result that states no version is of 2024 if it has a schedule, or tasks with errands."""
+    run = decode(path, text, _RunWithAnyTasks, "result")
+    has_errands = re.match(rb"\[\s*\[[^][]*\[", bytes(run.tasks))
+    if run.version == _Run().version and (run.actual_schedule or has_errands):
+        run.version = "2024"
+    return run
 
 
 def _stated_tasks(path: FilePath, text: str) -> dict[str, Any]:
@@ -125,6 +135,10 @@ def _stated_pool(path: FilePath, text: str) -> dict[str, Any]:
         raise FileError(path, None, f"its tasks {_NEEDS_PROBLEM}")
     padded = [own + [-1] * (max(lengths) - len(own)) for *_, own in stated]
     return {"tasks": np.array(padded, np.int32).reshape(len(padded), -1, 2), "pool": pool}
+
+
+def is_result(path: Path) -> bool:
+    return bool(_decode_run(path, read_text(path)).actual_paths)
 
 
 def looks_like_result(path: Path) -> bool:

@@ -3,11 +3,8 @@
 Holders are int32 [T + 1, H, W]: the agent that is on each cell at each time, or `NOBODY`.
 """
 
-import contextlib
-import zlib
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -24,17 +21,6 @@ inlined: _Compiler = numba.njit(inline="always")  # a call would count reference
 
 row_of, col_of = compiled(poses.row_of), compiled(poses.col_of)
 layer_of, cell_of = compiled(poses.layer_of), compiled(poses.cell_of)
-
-
-def kept_on_disk(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`compiled`, once for all processes. What it calls is compiled into it."""
-    # Numba would notice a change to the function's own file only, so its name tells of the others.
-    sources = *sorted(Path(__file__).parent.glob("*.py")), Path(poses.__file__)
-    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
-    dispatcher: Any = compiled(function)
-    with contextlib.suppress(RuntimeError):  # no folder can be written
-        dispatcher.enable_caching()
-    return cast("Callable[..., Any]", dispatcher)
 
 
 @compiled

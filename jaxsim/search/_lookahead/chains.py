@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxsim.search._lookahead.board import NOBODY, compiled, hold, holders_of, kept_on_disk, met
+from jaxsim.search._lookahead.board import NOBODY, compiled, hold, holders_of, met
+from jaxsim.search._lookahead.caching import kept_on_disk
 from jaxsim.search._lookahead.problem import Problem
 from jaxsim.search._lookahead.pushing_path import loss_of, pushing_path, room_for
 from jaxsim.search._lookahead.settings import Settings

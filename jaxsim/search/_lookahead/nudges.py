@@ -22,11 +22,11 @@ from jaxsim.search._lookahead.board import (
     hold,
     holders_of,
     inlined,
-    kept_on_disk,
     layer_of,
     met,
     row_of,
 )
+from jaxsim.search._lookahead.caching import kept_on_disk
 from jaxsim.search._lookahead.problem import Problem
 from jaxsim.search._lookahead.settings import SHUT, STEP, Settings
 

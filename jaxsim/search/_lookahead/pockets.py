@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsim.search._costs.poses import col_of, row_of
-from jaxsim.search._lookahead.board import kept_on_disk
+from jaxsim.search._lookahead.caching import kept_on_disk
 
 _NONE = -1
 
