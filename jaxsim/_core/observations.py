@@ -51,7 +51,7 @@ class Observations(Setting, Generic[StateT, ParamsT]):
         return [grid.Layer(state.wall_table), agents]
 
     def window_headings(self, state: StateT) -> Array | None:
-        """Hook: the headings [N] in `state` that are up in the agents' windows. By default, None."""
+        """Hook: the headings [N] in `state` that are up in the windows. By default, None."""
         return None
 
     def windows(self, state: StateT) -> list[Array]:
