@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 import jaxsim
+from jaxsim._base.means import Samples
 from jaxsim.experiments._results import estimate
 from jaxsim.train import load_policy
 
@@ -50,6 +51,6 @@ if __name__ == "__main__":
     policy = load_policy(args.run)
     (row,) = jaxsim.evaluate(jaxsim.make(args.id), [policy], episodes=args.episodes)
     ours = [row[f"team_return{end}"] for end in ("", "_low", "_high")]
-    theirs = estimate(returns_in_rware(args.id, policy, args.episodes))
+    theirs = estimate(Samples(returns_in_rware(args.id, policy, args.episodes)))
     for name, figures in ("jaxsim", ours), ("rware", theirs):
         print("{:8}{:.1f}, with a 95% interval from {:.1f} to {:.1f}".format(name, *figures))

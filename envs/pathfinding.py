@@ -155,9 +155,8 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
     def _fewest_placed(self, params: PathfindingParams) -> Array:
         """If a few tries suffice each time, `_MOST_DRAWS` always will."""
         keys = jax.random.split(jax.random.key(0), _TRIALS)
-        return lax.map(
-            lambda key: self._draw_with_room(key, params, _TRIALS).used.sum(), keys
-        ).min()
+        used: Array = lax.map(lambda key: self._draw_with_room(key, params, _TRIALS).used, keys)
+        return used.sum(axis=1).min()
 
     def _zones(self, walls: Array, start_cells: Array | None, goal_cells: Array | None) -> Zones:
         return Zones.create(walls, start_cells, goal_cells, 2 if self.on_goal == "next" else 1)

@@ -2,6 +2,7 @@ import jax
 import numpy as np
 import pytest
 
+from jaxsim._base.means import Samples
 from jaxsim.experiments._results import estimate
 from jaxsim.train._keys import evaluation_key, training_key
 
@@ -18,7 +19,7 @@ from jaxsim.train._keys import evaluation_key, training_key
     ],
 )
 def test_intervals(values, expected):
-    assert tuple(estimate(np.array(values))) == pytest.approx(expected, abs=1e-4)
+    assert tuple(estimate(Samples(np.array(values)))) == pytest.approx(expected, abs=1e-4)
 
 
 def test_training_and_evaluation_share_no_key():
