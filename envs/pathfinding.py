@@ -19,7 +19,7 @@ from jaxsim.scenarios import GoalSequence, Zones
 from . import _pathfinding_ways as ways  # noqa: TID251
 from ._unread import refuse_unread  # noqa: TID251
 
-_MOST_DRAWS, _TRIALS = 1024, 8
+_MOST_DRAWS, _TRIALS, _DRAWS_OF_A_TRIAL = 1024, 4, 32
 _ZONES = ("start_cells", "goal_cells")
 # The observations with directions, and their channels.
 _GUIDED = {"guided": 4, "intents": 12, "ways": len(ways.HIGHEST)}
@@ -155,7 +155,8 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
     def _fewest_placed(self, params: PathfindingParams) -> Array:
         """If a few tries suffice each time, `_MOST_DRAWS` always will."""
         keys = jax.random.split(jax.random.key(0), _TRIALS)
-        used: Array = lax.map(lambda key: self._draw_with_room(key, params, _TRIALS).used, keys)
+        trial = functools.partial(self._draw_with_room, params=params, most=_DRAWS_OF_A_TRIAL)
+        used: Array = lax.map(trial, keys).used
         return used.sum(axis=1).min()
 
     def _zones(self, walls: Array, start_cells: Array | None, goal_cells: Array | None) -> Zones:

@@ -1,5 +1,8 @@
 """A vectorized multi-agent gridworld simulator in JAX."""
 
+import importlib
+from typing import Any
+
 from jaxsim import grid
 from jaxsim._kernels.disk_cache import keep_compilations
 from jaxsim.batch import Batch, BatchTimeStep
@@ -74,3 +77,10 @@ __all__ = [
     "sweep",
     "text_map",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """These packages would slow down `import jaxsim`, so they load on first use."""
+    if name in ("adapters", "policies", "render", "testing", "train"):
+        return importlib.import_module(f"jaxsim.{name}")
+    raise AttributeError(f"module 'jaxsim' has no attribute {name!r}")

@@ -1,5 +1,7 @@
 import importlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,3 +39,9 @@ def test_links_lead_somewhere():
 def test_every_public_name_is_in_the_manual(module):
     words = set(re.findall(r"\w+", " ".join(page.read_text() for page in PAGES)))
     assert set(importlib.import_module(f"jaxsim{module}").__all__) <= words
+
+
+def test_what_the_examples_reach_through_jaxsim_is_there_in_a_fresh_process():
+    examples = "".join(example for page in PAGES for example in EXAMPLE.findall(page.read_text()))
+    names = set(re.findall(r"(?<!from )(?<!import )(?<![.\w\"])jaxsim\.\w+", examples))
+    subprocess.run([sys.executable, "-c", f"import jaxsim; {', '.join(names)}"], check=True)

@@ -157,9 +157,9 @@ def test_an_id_may_name_the_module_that_registers_it(tmp_path, monkeypatch):
         ("Landmarks-v0", {"goals": [[(0, 2), (0, 0)]]}, "goal lists"),
     ],
 )
-def test_a_task_warns_of_what_it_ignores_in_a_scenario(id, part, name):
+def test_a_task_refuses_what_it_has_no_use_for_in_a_scenario(id, part, name):
     posed = jaxsim.Scenario.create(**{"size": 3, "starts": [(0, 0)], "goals": [(0, 2)]} | part)
-    with pytest.warns(UserWarning, match=f"ignores the scenarios' .*{name}"):
+    with pytest.raises(ValueError, match=f"no use for the scenarios' .*{name}"):
         jaxsim.make(id, scenarios=posed)
 
 

@@ -117,7 +117,7 @@ def _code(code: Any) -> Iterator[Any]:
     module = code if is_module else sys.modules.get(code.__module__)
     package = str(code.__name__ if is_module else code.__module__).partition(".")[0]
     source = getattr(module, "__file__", None) or ""
-    is_own = package not in _FOUNDATIONS and not is_of_library(source)
+    is_own = package == "__main__" or not (package in _FOUNDATIONS or is_of_library(source))
     if not is_own:
         yield code.__name__.encode()
     if package not in _FOUNDATIONS and (is_module or not is_own):

@@ -55,3 +55,24 @@ def test_what_it_cannot_serve_is_refused():
         from_pogema(object, "mapf")
     with pytest.raises(ValueError, match="Pathfinding's five moves"):
         jaxsim.evaluate(jaxsim.make("Fleet-v0", size=4, num_agents=1), from_pogema(object))
+
+
+def test_the_first_observation_has_the_benchmarks_keys():
+    seen = []
+
+    class Agent:
+        def act(self, observations):
+            seen.extend(observations)
+            return [RIGHT]
+
+    lists = [[(0, 3), (0, 0)]]
+    env, params = pathfinding([(0, 1)], lists, walls=["...."], on_goal="next", max_steps=20)
+    jaxsim.rollout(key(), jaxsim.Batch(env, 1), from_pogema(Agent, obs_radius=1), params, 2)
+    first, second = seen
+    assert (first["after_reset"], first["max_episode_steps"]) == (True, 20)
+    assert first["global_lifelong_targets_xy"] == [*[(1, 4), (1, 1)] * 20, (1, 4)]
+    assert first.keys() - second.keys() == {
+        "after_reset",
+        "max_episode_steps",
+        "global_lifelong_targets_xy",
+    }

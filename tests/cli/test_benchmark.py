@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import jaxsim
+from jaxsim.experiments._pogema.suites import Instances
 from jaxsim.policies import _solver
 from tests.helpers import LEFT, RIGHT, WAIT
 from tests.pogema.suites import write_suite
@@ -27,29 +28,28 @@ toward_goal.observation_options = {"observation": "pogema", "view_radius": 1}
 TOWARD_GOAL = f"{__name__}:toward_goal"
 
 
-def test_rows_stand_beside_the_published_ones(command, tmp_path):
+def test_rows_stand_beside_the_published_ones_only_on_their_maps(command, tmp_path, monkeypatch):
     write_suite(tmp_path, "puzzles", {"corridors": CORRIDORS})
     flags = *BENCHMARK, "--agents", 1, "--agents", 2, "--episodes", 1, "--policy", TOWARD_GOAL
-    status, out, err = command(*flags, "--json", "--out", "rows.csv")
+    status, out, _ = command(*flags, "--json", "--out", "rows.csv")
     report = json.loads(out)
     assert status == 0
-    assert "made on other maps" in err
     # The suite has teams of 2, and not of 1.
     assert [(row["agents"], row["makespan"]) for row in report["results"]] == [(1, 2), (2, 2)]
-    assert [row["policy"] for row in report["published"]] == ["LaCAM", "SCRIMP", "DCC"]
+    assert (report["published"], report["results"][0]["maps"]) == ([], "other")
     with Path("rows.csv").open() as file:
         assert [float(row["SoC"]) for row in csv.DictReader(file)] == [2, 4]
 
+    monkeypatch.setattr(Instances, "has_other_maps", False)
     lines = [line.replace("│", "").split() for line in command(*flags)[1].splitlines()]
     assert ["puzzles", "2", TOWARD_GOAL, "1", "1.000", "1.000", "4.0", "2.0"] in lines
     assert ["LaCAM", "*", "160", "1.000"] in [line[:4] for line in lines]
 
 
-@pytest.mark.filterwarnings("ignore:the published results")
 def test_a_shielded_group_of_seeds_on_the_lifelong_mazes(tmp_path):
     write_suite(tmp_path, "mazes", {"corridor": ["@!$"]})
     options = {"mode": "lifelong", "agents": 1, "shield": True}
-    (row,) = jaxsim.benchmark_pogema(tmp_path, {"mine": [toward_goal] * 2}, **options)
+    (row,) = jaxsim.benchmark_pogema(tmp_path, {"mine": [toward_goal, "greedy"]}, **options)
     # The one goal is reached in the second step, and again in every later one.
     assert (row["throughput"], row["throughput_256"]) == (127 / 128, 255 / 256)
     assert (row["policy"], row["seeds"], row["throughput_low"]) == ("mine", 2, 127 / 128)

@@ -124,9 +124,9 @@ def test_movingai_files(command):
     ],
 )
 def test_bad_input_leaves_earlier_results(command, table, args, message):
-    Path("out.csv").write_text("earlier")
+    Path("out.csv").write_text(earlier := "case,env,agents,policy,episodes")
     status, out, err = command("eval", write(**table), "--out", "out.csv", *args)
-    assert (status, out, Path("out.csv").read_text()) == (2, "", "earlier")
+    assert (status, out, Path("out.csv").read_text()) == (2, "", earlier)
     assert message in err
 
 

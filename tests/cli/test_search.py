@@ -100,8 +100,9 @@ def test_a_sweep_has_a_row_for_everything_and_goes_on_from_a_resaved_file(comman
     lines = Path("out.csv").read_text().splitlines()
     Path("out.csv").write_text("\ufeff" + "\n".join(f"note,{line}" for line in lines[:-3]))
     status, out, _ = command("sweep", "sweep.toml", "--out", "out.csv", "--json")
-    assert (status, json.loads(out)["new"]) == (0, 3)
-    assert [(row["map"], row["agents"], row["policy"]) for row in rows()] == list(found)
+    errors = sum(row["status"] == "error" for row in list(found.values())[:-3])
+    assert (status, json.loads(out)["new"]) == (0, 3 + errors)
+    assert sorted((row["map"], row["agents"], row["policy"]) for row in rows()) == sorted(found)
 
 
 def test_a_killed_sweep_resumes(command):

@@ -35,7 +35,7 @@ def test_groups_meet_member_by_member():
     (row,) = jaxsim.cross_play(hall(), [wait, {"both": [wait, right]}], episodes=1)
     assert (row["seeds"], row["chaser_return"]) == (2, 0.5)
     with pytest.raises(ValueError, match="three has 3 and two has 2"):
-        jaxsim.cross_play(hall(), [{"three": [wait] * 3}, {"two": [wait] * 2}])
+        jaxsim.cross_play(hall(), [{"three": [wait, right, "random"]}, {"two": [wait, right]}])
 
 
 def test_a_team_may_play_on_the_host_or_by_a_name():

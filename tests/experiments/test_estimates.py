@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from jaxsim._base.means import Samples
-from jaxsim.experiments._results import estimate
+from jaxsim.experiments._results import estimate, summarize
 from jaxsim.train._keys import evaluation_key, training_key
 
 
@@ -28,3 +28,13 @@ def test_training_and_evaluation_share_no_key():
         return {jax.random.key_data(derive(*pair)).tobytes() for pair in pairs}
 
     assert len(keys(training_key) | keys(evaluation_key)) == 32
+
+
+def test_a_ratio_counts_each_thing_alike_and_a_mean_of_nothing_is_empty():
+    orders = Samples(np.array([10, np.nan, 2, 4]), np.array([1, 0, 3, 4]))
+    mean, low, high = estimate(orders)
+    errors = np.array([6, -6, 0]) / (8 / 3)
+    assert (mean, high - mean) == pytest.approx((4, 4.3027 * errors.std(ddof=1) / 3**0.5), 1e-4)
+    assert mean - low == pytest.approx(high - mean)
+    nothing = Samples(np.full(2, np.nan))
+    assert estimate(nothing) == summarize([{"x": orders}, {"x": nothing}])["x"] == (None,) * 3

@@ -69,7 +69,7 @@ def test_load_env_resolves_paths_and_takes_overrides():
 
 def test_a_group_has_one_row_whose_interval_is_over_its_members():
     right, wait = always(RIGHT), always(WAIT)
-    policies = {"one": right, "group": [right, right, wait]}
+    policies = {"one": right, "group": [right, lambda key, obs: np.full(2, RIGHT), wait]}
     one, group = rows = jaxsim.evaluate(write(HALL), policies, episodes=1, out="out.csv")
     assert (one["seeds"], one["sum_of_costs"], one["sum_of_costs_low"]) == (1, 4, None)
     assert one["team_return"] == 2 * one["return"]
@@ -80,7 +80,8 @@ def test_a_group_has_one_row_whose_interval_is_over_its_members():
     assert list(csv.DictReader(Path("out.csv").read_text().splitlines())) == as_text
 
     task = jaxsim.load_env(write(HALL), observation="none")
-    assert jaxsim.evaluate({"job": task}, policies, episodes=1) == rows
+    again = jaxsim.evaluate({"job": task}, policies, episodes=1)
+    assert [row | {"inputs": ""} for row in again] == [row | {"inputs": ""} for row in rows]
     with pytest.warns(UserWarning, match="the policy Always chose actions out of range"):
         assert jaxsim.evaluate(task, always(9), episodes=1)[0]["case"] == "Pathfinding-v0"
 
@@ -136,13 +137,14 @@ def test_solve_plays_wherever_a_policy_does_and_waits_for_agents_that_are_held_u
     assert on_time["success"] == late["success"] == 1
 
     config = write(f'{HALL}[run]\nworlds = 1\npolicy = "solve"')
+    Path(config).write_text(Path(config).read_text().replace("vanish", "stay"))
     assert json.loads(command("run", config, "--json")[1])["metrics"]["sum_of_costs"] == 4
     (row,) = jaxsim.sweep(write(SWEEP), [solver])
     assert (row["settings"], row["sum_of_costs"]) == ("max_iterations=4", 4)
 
 
 def test_solve_refuses_what_it_cannot_plan():
-    env, params = jaxsim.load_env(write(HALL))
+    env, params = jaxsim.load_env(write(HALL), on_goal="stay")
     with pytest.raises(ValueError, match="compiled code cannot play it"):
         jaxsim.rollout(jax.random.key(0), jaxsim.Batch(env, 1), "solve", params, 1)
     with pytest.raises(ValueError, match="one goal each"):

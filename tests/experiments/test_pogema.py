@@ -50,7 +50,7 @@ def test_the_published_means_are_those_of_the_raw_results():
     with reference("published.csv").open() as file:
         source = {tuple(line[:5]): line[5:7] for line in csv.reader(file)}
     cases = [
-        {"suite": name, "mode": mode, "agents": agents}
+        {"suite": name, "mode": mode, "agents": agents, "maps": "published"}
         for name, suite in SUITES.items()
         for mode in MODES
         for agents in suite.teams

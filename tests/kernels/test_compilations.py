@@ -21,8 +21,10 @@ from jaxsim._kernels import compilations
 folder = pathlib.Path(sys.argv[1])
 platformdirs.user_cache_path = lambda name: folder
 jax.jit(lambda x: x + 1)(np.ones(1))  # JAX has now looked for a cache, and found none
+usual = warnings.showwarning
 jaxsim.keep_compilations()
 jaxsim.keep_compilations()
+assert warnings.showwarning._others is usual
 double = jax.jit(lambda x: 2 * x)
 
 compilations._MOST_PROGRAMS, counts = 2, []

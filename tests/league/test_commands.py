@@ -69,9 +69,8 @@ def test_the_env_stops_the_team_exactly_when_the_referee_does(tmp_path):
 
 def test_validate_counts_for_itself(jaxsim_):
     write_result(numTaskFinished=99)
-    status, out, err = jaxsim_("validate", "result.json", *LEAGUE)
-    assert (status, out) == (0, "Valid for 2 robots: 6 tasks in 4 steps.\n")
-    assert "claims 99 tasks, but its actions finish 6" in err
+    status, out, _ = jaxsim_("validate", "result.json", *LEAGUE)
+    assert (status, out) == (1, "False: it claims 99 tasks, but its actions finish 6.\n")
 
     write_result(paths=("F,F,R,F", "F,C,F,W"), AllValid="Yes", errors=[])
     status, out, _ = jaxsim_("validate", "result.json", *LEAGUE, "--json")

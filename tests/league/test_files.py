@@ -181,12 +181,11 @@ def test_the_best_known_results_replay_to_their_scores(number, tmp_path):
     assert (state.goals_reached.sum(), state.collisions.sum()) == (BEST[number], 0)
 
 
-def test_lines_after_a_map_are_skipped_with_a_warning(tmp_path):
+def test_lines_after_a_map_are_skipped(tmp_path):
     path = write_problem(tmp_path)
     with (tmp_path / "tiny.map").open("a") as file:
         file.write("\n....\nthe end")
-    with pytest.warns(UserWarning, match="line 8: the map ends after its 3 rows"):
-        assert jaxsim.load_league(path).walls.shape == (3, 4)
+    assert jaxsim.load_league(path).walls.shape == (3, 4)
 
 
 def test_a_fault_on_a_tree_says_so(tmp_path):

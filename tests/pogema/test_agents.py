@@ -14,7 +14,7 @@ from jaxsim.adapters import from_pogema
 from tests.pogema.agents import described
 from tests.pogema.suites import random_rows, write_suite
 
-pytestmark = [pytest.mark.pogema, pytest.mark.filterwarnings("ignore:the published results")]
+pytestmark = pytest.mark.pogema
 MAPS = {"dense": random_rows(0, 7, 9, 0.15), "open": random_rows(1, 12, 10, 0.05)}
 AGENTS = 8
 

@@ -1,5 +1,7 @@
 """Planners know a task only by its briefing."""
 
+import dataclasses
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -46,8 +48,9 @@ def test_planners_ask_the_env_that_is_played_and_not_that_of_the_params():
         size=(2, 3), starts=[(1, 2), (0, 0)], goals=[(1, 2), (0, 2)], extras={"headings": [1, 3]}
     )
     options = {"scenarios": world, "observation": "vector", "on_goal": "stay"}
-    fleet, _ = jaxsim.make("Fleet-v0", **options)
-    _, params = jaxsim.make("Pathfinding-v0", **options)
+    fleet, own = jaxsim.make("Fleet-v0", **options)
+    _, params = jaxsim.make("Pathfinding-v0", **options | {"scenarios": world.replace(extras={})})
+    params = dataclasses.replace(params, scenarios=own.scenarios)
     assert last_state((fleet, params), "pibt").positions[0].tolist() == [[1, 2], [0, 2]]
 
     env = to_gymnasium(fleet, params, control="one", policy="pibt")
@@ -107,8 +110,8 @@ class Astray(Pathfinding):
         return super().start(key, scenario, state, params).replace(goals=jnp.full((1, 2), 7))
 
 
-def test_check_env_only_warns_of_a_wrong_default():
+def test_check_env_fails_a_wrong_default():
     world = Scenario.create(walls=np.zeros((1, 2), bool), starts=[(0, 0)], goals=[(0, 1)])
-    with pytest.warns(UserWarning, match="a goal lies off the map. Override `briefing`"):
+    with pytest.raises(AssertionError, match="briefing: a goal lies off the map"):
         check_env(*make(Astray, world), num_steps=1)
     check_env(*make(Ambulance), num_steps=1)

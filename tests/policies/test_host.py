@@ -25,7 +25,7 @@ def test_a_batched_policy_gets_one_call_a_step_and_plays_as_an_unbatched_one(wor
     together, apart = host_policy(act, batched=True), host_policy(act)
     rows = jaxsim.evaluate(task(), {"together": together, "apart": apart}, episodes=worlds)
     assert shapes == [((worlds, 2), (worlds, 3, 4))] * 3 + [((2,), (3, 4))] * 3 * worlds
-    assert rows[0] | {"policy": "apart"} == rows[1]
+    assert rows[0] | {"policy": "apart", "inputs": rows[1]["inputs"]} == rows[1]
 
 
 @pytest.mark.parametrize("batched", [False, True])
@@ -65,10 +65,32 @@ def solve_for(obs):
         (lambda obs: np.zeros(3, int), {"batched": True}, r"shape \(2, 3\), got \(3,\)"),
         (lambda obs: np.zeros((3, 4)), {"scores": True}, r"scores must have shape \(3, 5\)"),
         (lambda obs, m: [0] * 3, {"memory": 0}, r"must return \(actions, memory\)"),
-        (lambda obs, m: ([0] * 3, 0.5), {"memory": 0}, r"int32\[\] became float64\[\]"),
+        (lambda obs, m: ([0] * 3, 0.5), {"memory": 0}, r"int64\[\] became float64\[\]"),
         (lambda obs: 0, {"memory": 0}, r"needs f\(obs, memory\)"),
     ],
 )
 def test_faults_name_their_cause_and_the_users_line(function, options, message):
     with pytest.raises(ValueError, match=message):
         jaxsim.evaluate(task(), host_policy(function, **options), episodes=2)
+
+
+def test_a_default_takes_no_key_and_a_memory_keeps_its_64_bits():
+    seen = []
+
+    def act(obs, memory, epsilon=0.0):
+        seen.append((obs.shape, epsilon, memory["count"].item(), memory["time"].item()))
+        return np.zeros(3, int), {name: value + 1 for name, value in memory.items()}
+
+    env, params = task()
+    memory = {"count": 1 << 40, "time": np.array([1e12 + 0.5])}
+    collect(key(), Batch(env, 1), host_policy(act, memory=memory), params, 2)
+    assert seen == [((3, 4), 0, (1 << 40) + step, 1e12 + 0.5 + step) for step in (0, 1)]
+    with pytest.raises(ValueError, match=r"f\(key, obs\)"):
+        collect(key(), Batch(env, 1), lambda obs, epsilon=0.0: obs, params, 2)
+
+
+def test_a_row_says_that_scores_were_all_nan_with_or_without_a_shield():
+    lost = host_policy(lambda obs: np.full((3, 5), np.nan), scores=True)
+    with pytest.warns(UserWarning, match="only NaN"):
+        rows = jaxsim.evaluate(task(), {"bare": lost, "shielded": Shielded(lost)}, episodes=1)
+    assert ["only NaN" in row["notes"] for row in rows] == [True, True]

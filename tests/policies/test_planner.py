@@ -1,7 +1,11 @@
 """A user's planner, as a function and as a program, wherever `solve` can go."""
 
 import json
+import os
+import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +13,6 @@ import psutil
 import pytest
 
 import jaxsim
-from jaxsim.policies import _outside
 from tests.pogema.suites import write_suite
 
 PROGRAM = str(Path(__file__).with_name("small_planner.py"))
@@ -69,20 +72,17 @@ def test_a_sweep_tells_every_kind_of_failure_and_goes_on():
     rows = jaxsim.sweep("sweep.toml", planners)
     for row, (_, reason) in zip(rows, searches.values(), strict=True):
         assert row["reason"].startswith(reason), row
-        wanted = ("unsolved", None) if reason else ("solved", 4)
+        wanted = ("crashed" if "crash" in reason else "unsolved", None) if reason else ("solved", 4)
         assert (row["status"], row["sum_of_costs"], row["lower_bound"]) == (*wanted, 4)
     assert rows[3]["seconds"] > 0
 
 
-def test_a_late_program_is_stopped_with_its_children_and_a_late_function_does_not_count(
-    monkeypatch,
-):
+def test_a_late_program_is_stopped_with_its_children_and_a_late_function_does_not_count():
     (row,) = jaxsim.sweep("sweep.toml", jaxsim.planner(command("hang"), time_limit=2))
     assert row["reason"].startswith("time-out: it was stopped")
     for pid in map(int, Path("children.txt").read_text().split()):
         assert not psutil.pid_exists(pid) or has_ended(psutil.Process(pid))
-    monkeypatch.setattr(_outside, "latest", lambda limit: 0)
-    (row,) = jaxsim.sweep("sweep.toml", jaxsim.planner(rightward))
+    (row,) = jaxsim.sweep("sweep.toml", jaxsim.planner(rightward, time_limit=0, grace=0))
     assert (row["policy"], row["reason"][:8]) == ("rightward", "time-out")
 
 
@@ -111,14 +111,14 @@ def test_an_evaluation_gives_it_no_padding_and_reports_missing_plans():
     assert bad["reason"].endswith("Singular matrix (2 of 2)")
 
 
-def test_it_stands_beside_the_published_rows():
+def test_it_plays_the_benchmark():
     write_suite(Path(), "puzzles", {"yard": ["...", "..."]})
     players = [jaxsim.planner(jaxsim.solve), jaxsim.planner(broken)]
     with pytest.warns(UserWarning):  # noqa: PT030
-        good, bad, lacam, *_ = jaxsim.benchmark_pogema(
+        good, bad = jaxsim.benchmark_pogema(
             ".", players, agents=2, episodes=1, time_limit=100, published=True
         )
-    assert (good["CSR"], bad["CSR"], bad["reason"][:5], lacam["policy"]) == (1, 0, "crash", "LaCAM")
+    assert (good["CSR"], bad["CSR"], bad["reason"][:5]) == (1, 0, "crash")
 
 
 def test_it_can_be_imitated():
@@ -153,3 +153,40 @@ def test_paths_of_two_steps_for_two_agents_are_read_as_they_were_meant():
 def test_bad_commands(search, message):
     with pytest.raises(ValueError, match=message):
         jaxsim.planner(search)
+
+
+def test_lazy_work_is_timed():
+    def lazy(scenario, time_limit):
+        time.sleep(0.35)
+        yield from rightward(scenario, time_limit)
+
+    late, timely = (jaxsim.planner(lazy, time_limit=0, grace=x).plan(ROWS) for x in (None, 9))
+    assert (late.reason[:8], timely.solved, timely.seconds > 0.3) == ("time-out", True, True)
+
+
+def test_no_child_outlives_a_termination_even_if_it_has_left_its_group():
+    Path("daemon.py").write_text("""
+import os, time
+if os.fork() == 0:
+    os.fork() and os._exit(0)
+    os.setsid()
+    with open("draft", "w") as file:
+        file.write(str(os.getpid()))
+    os.rename("draft", "pid")
+time.sleep(99)
+""")
+    caller = """
+import sys, jaxsim
+planner = jaxsim.planner([sys.executable, "daemon.py", "{plan}"], time_limit=99)
+planner._search(jaxsim.load_scenario("rows.map", "rows.scen"), 99)
+"""
+    top = {"PYTHONPATH": str(Path(jaxsim.__file__).parents[1])}
+    with subprocess.Popen([sys.executable, "-c", caller], env=os.environ | top) as process:
+        while not Path("pid").exists() and process.poll() is None:
+            time.sleep(0.05)
+        left = [psutil.Process(int(Path("pid").read_text()))]
+        left += psutil.Process(process.pid).children()
+        process.terminate()
+    assert process.returncode == -signal.SIGTERM
+    for each in psutil.wait_procs(left, timeout=1)[1]:
+        assert each.status() == psutil.STATUS_ZOMBIE

@@ -5,9 +5,18 @@ import pytest
 from ..test_docs import EXAMPLE, PAGES
 from .snapshot import RELEASES
 
+# The changelog's upgrade steps, where an example needs one.
+UPGRADES = {
+    '"one_by_one", "LaCAM", "SCRIMP", "DCC"': '"one_by_one"',
+    '"Straight", "RHCR", "Follower", "MATS-LP"': '"Straight"',
+}
+
 
 def examples_in(page):
-    return EXAMPLE.findall(page.read_text())
+    text = page.read_text()
+    for old, new in UPGRADES.items():
+        text = text.replace(old, new)
+    return EXAMPLE.findall(text)
 
 
 def starts(examples, others):

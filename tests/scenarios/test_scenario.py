@@ -109,14 +109,20 @@ def test_a_stack_pads_and_slices():
     ],
 )
 def test_padding_changes_nothing(id, options):
+    has_marks, has_lists = id == "Landmarks-v0", options.get("on_goal") == "next"
     small = Scenario.create(
         walls=[[0, 0, 0], [0, 1, 0]],
         starts=[(0, 1), (1, 0), (1, 2)],
         goals=[(0, 0), (0, 2), (1, 0)],
-        landmarks=[(0, 2)],
+        landmarks=[(0, 2)] * has_marks,
     )
     cells = [(0, col) for col in range(9)]
-    large = Scenario.create(size=(5, 9), starts=cells, goals=[cells] * 9, landmarks=cells)
+    large = Scenario.create(
+        size=(5, 9),
+        starts=cells,
+        goals=[cells] * 9 if has_lists else cells,
+        landmarks=cells * has_marks,
+    )
     actions = np.random.default_rng(0).integers(0, 5 if id == "Pathfinding-v0" else 9, (40, 9))
 
     def trajectory(stack):

@@ -64,13 +64,13 @@ def test_every_goal_of_a_lifelong_episode_is_on_a_goal_cell():
     assert np.unique(goals.reshape(-1, 2), axis=0).tolist() == np.argwhere(GOALS[:, :7]).tolist()
 
 
-def test_a_generated_map_keeps_its_walls_and_leaves_out_who_does_not_fit():
+def test_a_generated_map_keeps_its_walls_and_is_drawn_again_until_all_fit():
     column = np.indices((6, 6))[1]
     options = {"size": 6, "num_agents": 4, "start_cells": column == 0, "goal_cells": column == 5}
     env, params = jaxsim.make("Pathfinding-v0", **options)
     draw = jax.jit(jax.vmap(env.draw, (0, None)))
     drawn = jax.device_get(draw(jax.random.split(key(), 50), params))
-    assert 0.4 < drawn.used.mean() < 1
+    assert (drawn.used.all(), drawn.walls.mean() > 0.2) == (True, True)
     for world in range(50):
         starts, goals = (cells[world][drawn.used[world]] for cells in (drawn.starts, drawn.goals))
         assert on((column == 0) & ~drawn.walls[world], starts).all()

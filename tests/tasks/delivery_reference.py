@@ -21,13 +21,16 @@ class Depot:
     def __init__(self, walls, listed, pool, robots, rule):
         self.walls, self.listed, self.assign = walls, listed, getattr(self, rule)
         self.pool, self.orders, self.idle_since = [None] * pool, [None] * robots, [0] * robots
-        self.time = self.entered = self.lost = self.waiting_steps = self.idle_steps = 0
+        self.time = self.entered = self.lost = self.waiting_steps = self.lost_steps = (
+            self.idle_steps
+        ) = 0
         self.ages = []
 
     def step(self, positions, arrivals):
         """The robots that finish an order."""
         self.time += 1
         self.waiting_steps += len(self.waiting())
+        self.lost_steps += self.lost
         self.idle_steps += self.orders.count(None)
         finishers = []
         for robot, order in enumerate(self.orders):
@@ -101,7 +104,8 @@ class Depot:
     def metrics(self):
         return {
             "throughput": len(self.ages) / self.time,
-            "wait": self.waiting_steps / self.entered,
+            "wait": (self.waiting_steps + self.lost_steps) / (self.entered + self.lost),
+            "served": len(self.ages) / (self.entered + self.lost),
             "service_time": sum(self.ages) / len(self.ages),
             "backlog": self.waiting_steps / self.time,
             "lost": self.lost,

@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jaxsim.envs._delivery_state import Totals
 from jaxsim.envs.delivery import Delivery
 
 import jaxsim
@@ -196,3 +197,45 @@ def test_bad_options(options, message):
     walls = np.array([[0, 0, 1, 0], [0, 1, 1, 0]], bool)
     with pytest.raises(ValueError, match=message):
         jaxsim.make("Delivery-v0", **{"walls": walls, "num_agents": 1} | options)
+
+
+def test_a_fleet_that_stands_still_has_no_service_time_and_the_longest_wait():
+    env, params = hall([(0, 0)], [[(0, 1)], [(0, 0)]], pool=1, arrival_rate=1, max_steps=40)
+    hurry = jaxsim.host_policy(lambda obs: np.where(obs[:, 2, 5, 6], RIGHT, LEFT))
+    stand = jaxsim.host_policy(lambda obs: np.zeros(1, int))
+    busy, still = jaxsim.evaluate((env, params), {"busy": hurry, "still": stand}, episodes=3)
+    assert (still["service_time"], still["service_time_low"], still["served"]) == (None, None, 0)
+    assert busy["service_time"] == 1
+    assert still["wait"] == pytest.approx(20, abs=4)
+    assert busy["wait"] < still["wait"]
+
+
+def test_sums_of_steps_are_exact():
+    totals = Totals(0, 0, 0, np.zeros((4, 2), np.uint32))
+    for _ in range(3):
+        totals = totals.adding(jnp.full(4, 2**31 - 1))
+    assert totals.steps[0].tolist() == list(divmod(3 * (2**31 - 1), 2**32))
+
+
+def test_any_fleet_under_any_policy_meets_the_same_orders():
+    def orders(robots, pool, policy):
+        options = {"size": 4, "layout": "empty", "turning": False, "assign": "first"}
+        options |= {"num_agents": robots, "pool": pool, "arrival_rate": 0.5, "observation": "none"}
+        env, params = jaxsim.make("Delivery-v0", **options)
+        batch = Batch(env, 1, autoreset="off")
+        pools = pick(rollout(key(), batch, policy, params, 30, lambda s, ts: s.orders)[1], ...)
+        there = pools.lengths > 0
+        found = zip(pools.numbers[there], pools.times[there], pools.cells[there], strict=True)
+        return {number: (time, stops.tolist()) for number, time, stops in found}
+
+    few = orders(1, 40, lambda key, obs: jnp.zeros(1, int))
+    assert len(few) > 8
+    assert few == orders(5, 100, "random")
+
+
+def test_a_malformed_order_is_named_and_whole_floats_are_read():
+    orders = [[(0.0, 1.0)], [(0, 2), (0, 3)]]
+    assert hall([(0, 0)], orders)[1].orders[0, 0].tolist() == [0, 1]
+    for bad in [(0, 1, 2)], [(0, 1.5)], [], "x":
+        with pytest.raises(ValueError, match="order 2"):
+            hall([(0, 0)], [*orders, bad])

@@ -18,7 +18,7 @@ WORLDS = {
 def one_step_task(id):
     extras, actions, rewards = WORLDS[id]
     world = jaxsim.Scenario.create(
-        size=(1, 3), starts=[(0, 0), (0, 2)], landmarks=[(0, 1)], extras=extras
+        size=(1, 3), starts=[(0, 0), (0, 2)], landmarks=[(0, 1)] * (id != "Tag-v0"), extras=extras
     )
     return jaxsim.make(id, scenarios=world, view_radius=1), actions, rewards
 

@@ -26,7 +26,8 @@ def test_episodes_match_the_reference(on_goal, rule, seed):
     lists = {agent: [free[i] for i in rng.integers(0, 17, 2)] for agent in cells}
     options = {f"{name}_reward": value for name, value in REWARDS.items()}
     options |= {"on_goal": on_goal, "collisions": rule, "view_radius": 2, "max_steps": 20}
-    env, params = pathfinding(free[:10], list(lists.values()), walls=walls, **options)
+    goals = [own if on_goal == "next" else own[0] for own in lists.values()]
+    env, params = pathfinding(free[:10], goals, walls=walls, **options)
     state, ts = env.reset(key(), params)
     while not ts.done:
         actions = rng.integers(0, 5, 10)

@@ -11,7 +11,7 @@ from jaxsim.experiments._lineup import Lineup
 from jaxsim.experiments._sweep.instances import Label, SweepTable
 from jaxsim.formats.config import Config
 from jaxsim.policies._fit import require_observation
-from jaxsim.policies._solver import STAYING, Solver
+from jaxsim.policies._solver import Solver
 from jaxsim.policies._sources import name_of
 from jaxsim.policy import Policy
 
@@ -34,12 +34,10 @@ def read_players(
         for index, (source, policy) in enumerate(group):
             identity = _identity(name, source, index if len(group) > 1 else None)
             if isinstance(policy, Solver):
-                if config.env_options().get("on_goal") == "vanish":
-                    raise config.error("env", "on_goal", f"{name} {STAYING}")
                 solver = policy.within(table.time_limit, table.max_iterations)
                 limits = {"time_limit": solver.time_limit, "max_iterations": solver.max_iterations}
                 players[label := Label(name, _spelled(limits | identity))] = solver
-                contents[label] = fingerprint(solver)
+                contents[label] = fingerprint(solver, vanishes(config))
                 continue
             # A fault in [env] is the config's, and must not become an error in every row.
             _, env, params = make_env(config, policy)
@@ -48,6 +46,10 @@ def read_players(
             players[label := Label(name, _spelled(settings))] = policy
             contents[label] = fingerprint(policy, env, params)
     return players, contents
+
+
+def vanishes(config: Config) -> bool:
+    return config.env_options().get("on_goal") == "vanish"
 
 
 def _identity(name: str, source: Any, member: int | None) -> dict[str, Any]:

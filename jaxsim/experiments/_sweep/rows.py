@@ -11,13 +11,14 @@ from jaxsim.experiments._envs import make_env
 from jaxsim.experiments._runner import Row, Trial
 from jaxsim.experiments._sweep.inputs import Inputs
 from jaxsim.experiments._sweep.instances import SweepInstance
+from jaxsim.experiments._sweep.players import vanishes
 from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.formats.results import _FRACTIONS, COLUMNS, NUMBER_COLUMNS
 from jaxsim.policies._episodes import OnProgress, episode_batch, mean_metrics, play_episodes
 from jaxsim.policies._habits import rules_behind
 from jaxsim.policies._outside import CRASH
-from jaxsim.policies._solver import Solver
+from jaxsim.policies._solver import STAYING, Solver
 from jaxsim.policy import Policy
 from jaxsim.scenarios._scenario import Scenario
 from jaxsim.scenarios._stacking import Capacity, pad
@@ -39,7 +40,8 @@ def sweep_trial(
         folder, is_invalid, made_from = config.path.parent, False, inputs.of(instance)
         scenario = load_scenario(folder / instance.map, folder / instance.scen, instance.agents)
         if isinstance(policy, Solver):
-            row = _row_of_plan(policy.plan(scenario, instance.seed))
+            row = _row_of_plan(plan := policy.plan(scenario, instance.seed))
+            row |= _as_vanishing(plan, instance.policy) if vanishes(config) else {}
         else:
             row, is_invalid = _play(config, scenario, policy, instance.seed, on_progress)
         rounded = {name: round(x, 4) if isinstance(x, float) else x for name, x in row.items()}
@@ -59,6 +61,17 @@ def _row_of_plan(plan: Plan) -> Row:
     numbers = {name: getattr(plan, name) for name in names if getattr(plan, name) >= 0}
     failure = "crashed" if plan.reason.startswith(CRASH) else "unsolved"
     return {"status": "solved" if plan.solved else failure, "reason": plan.reason, **numbers}
+
+
+def _as_vanishing(plan: Plan, name: str) -> Row:
+    """A plan for agents that stay also serves those that vanish, but its lack proves nothing."""
+    if not plan.solved:
+        if plan.reason.startswith(CRASH):
+            return {}
+        raise ValueError(f"{name} has no plan, but it {STAYING}")
+    arrivals = (plan.positions == plan.positions[-1]).all(axis=2).argmax(axis=0)
+    costs = {"sum_of_costs": int(arrivals.sum()), "makespan": int(arrivals.max())}
+    return costs | {"notes": "planned for agents that stay, and counted to their first arrivals"}
 
 
 def _play(
