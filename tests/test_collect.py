@@ -67,7 +67,7 @@ def test_given_scenarios_may_precede_episodes_that_start_on_chosen_cells():
 
 
 def test_a_checkpoint_refuses_another_kind_of_observation_of_its_shape():
-    trained = SimpleNamespace(_training=Training("Foraging-v0", {}, 1, 1))
+    trained = SimpleNamespace(_training=Training("Foraging-v0", {}, 1, 1, {}))
     trained.observation_options = {"observation": "vector"}
     require_observation(trained, jaxsim.make("Foraging-8x8-2p-2f-v3")[0])
     with pytest.raises(ValueError, match="made with observation = 'partial'"):

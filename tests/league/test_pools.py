@@ -108,9 +108,9 @@ def test_a_run_is_saved_validated_and_viewed(command):  # noqa: F811
 def test_with_no_schedule_only_the_moves_are_checked(command):  # noqa: F811
     league = "--league", write_pool()
     write_result(paths=PATHS, numTaskFinished=3, **YEAR)
-    status, out, err = command("validate", "result.json", *league, "--json")
+    status, out, _ = command("validate", "result.json", *league, "--json")
     assert (status, json.loads(out)["tasks"]) == (0, None)
-    assert "its moves are checked, but its score cannot be" in err
+    assert "its score cannot be checked" in command("validate", "result.json", *league)[1]
     assert command("view", "result.json", *league, "--out", "a.html")[0] == 0
     write_result(paths=("F,F,F,F", "W,W,W,W"), **YEAR)
     assert command("validate", "result.json", *league)[0] == 1

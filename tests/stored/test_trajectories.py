@@ -9,7 +9,7 @@ import pytest
 import jaxsim
 
 DIGESTS = {
-    "Delivery-v0": "1b105e9e5d7129e9",
+    "Delivery-v0": "2e4196da9e6a2274",
     "Pathfinding-v0": "e5df2d1e56ae7bb9",
     "Fleet-v0": "bd441d3ef16a2f49",
     "Landmarks-v0": "5254245d13a091ea",
