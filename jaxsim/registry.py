@@ -77,6 +77,16 @@ def task_type(id: str) -> type[Env[Any, Any]]:
     return pkgutil.resolve_name(task) if isinstance(task, str) else task
 
 
+def _require_radius_applies(env: Env[Any, Any]) -> None:
+    task = type(env)
+    has_own_view = task.window_view is not Env.window_view and task.observe is Env.observe
+    if has_own_view and env.view_radius != task.view_radius:
+        usual = dataclasses.replace(env, view_radius=task.view_radius)
+        if usual.window_view == env.window_view:
+            cause = f"{task.__name__} has a view of its own, which view_radius does not change"
+            raise OptionError(cause, "view_radius")
+
+
 def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
     """Create a task's env and params.
 
@@ -103,6 +113,8 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
         counts = ["num_agents"] if options.get("scenarios") is not None else []
         for name in ("scenarios", "walls", "size", *counts):
             registered.pop(name, None)
+    if registered.get("walls") is not None and "layout" in options and "walls" not in options:
+        raise OptionError(f"{id} has a map of its own: for a layout, give walls=None too", "layout")
     options = registered | options
     env_names = {field.name for field in dataclasses.fields(task)}
     defaults = param_defaults(task.params_type)
@@ -125,6 +137,7 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
 
     options = read_preset(id, _tasks)[1] | implied | options
     env = task(**{name: value for name, value in options.items() if name in env_names})
+    _require_radius_applies(env)
     require_memory("one world", env._least_bytes())
     values = defaults | {"num_active": env.num_agents}
     values |= {name: value for name, value in options.items() if name in defaults}

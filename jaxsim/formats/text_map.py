@@ -30,6 +30,11 @@ def text_map(text: str, *, walls: str = "#", **letters: str) -> dict[str, NDArra
     for name, value in {"text": text, **letters}.items():
         if not isinstance(value, str):
             raise ValueError(f"{name} must be a string, got {value!r:.40}")
+    text = text.removeprefix("\ufeff")
+    if text.strip() and text.partition("\n")[0].rstrip("\r").isspace():
+        raise ValueError(
+            "the first line has only spaces: delete it, or write . for its empty cells"
+        )
     lines = "\n".join(line.rstrip() for line in text.splitlines())
     rows = textwrap.dedent(lines).strip("\n").splitlines()
     if not rows:
@@ -40,7 +45,10 @@ def text_map(text: str, *, walls: str = "#", **letters: str) -> dict[str, NDArra
         if strangers := set(row) - known:
             col = min(map(row.index, strangers))
             cause = f"{row[col]!r} on cell {index, col} marks no plane"
-            raise ValueError(f"{cause}: name one for it, as in things={row[col]!r}")
+            advice = f"name one for it, as in things={row[col]!r}"
+            raise ValueError(
+                f"{cause}: {'indent all rows alike' if row[col].isspace() else advice}"
+            )
         if len(row) != len(rows[0]):
             cause = f"row {index} has {len(row)} cells and row 0 has {len(rows[0])}"
             raise ValueError(f"{cause}: write . for an empty cell at either end of a row")

@@ -7,6 +7,7 @@ from jax import Array
 
 from jaxsim._base.limits import MAX_SIDE
 from jaxsim._base.values import as_count
+from jaxsim.grid._actions import RIGHT, UP
 from jaxsim.grid._planes import agent_at, lookup
 from jaxsim.grid._turning import cells_ahead
 
@@ -44,6 +45,8 @@ def beams(
         The beams.
     """
     length, size = as_count("length", length, 1, MAX_SIDE), (walls.shape[0], walls.shape[1])
+    present, firing = jnp.asarray(present, bool), jnp.asarray(firing, bool)
+    firing &= (headings >= UP) & (headings <= RIGHT)
     along = jnp.arange(length, dtype=jnp.int32)
     cells = cells_ahead(positions, headings, along + 1)
     found = agent_at(positions, present, cells, size)

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsim._base.values import INT32_MAX, as_count
+from jaxsim._base.values import INT32_MAX, as_count, is_traced
+from jaxsim.grid._actions import RIGHT, UP
 from jaxsim.grid._cutting import Readers
 from jaxsim.grid._layers import (
     MOST_BITS,
@@ -25,6 +26,7 @@ from jaxsim.grid._layers import (
     leaves,
     size_of,
 )
+from jaxsim.grid._planes import on_map
 from jaxsim.grid._window_table import WindowTable
 
 _SOURCES = jax.Array | np.ndarray | WindowTable | Padded | Things | Goals | Beside | Own
@@ -92,6 +94,22 @@ def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
     return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
+def narrowed(layer: Layer) -> Layer:
+    """With NumPy's integers of 64 bits clipped to 32, where JAX would wrap them around."""
+
+    def narrow(leaf: Any) -> Any:
+        if not (isinstance(leaf, np.ndarray) and leaf.dtype.kind in "iu" and leaf.itemsize == 8):
+            return leaf
+        is_unsigned = leaf.min(initial=0) >= 0 and leaf.max(initial=0) > INT32_MAX
+        limits = np.iinfo(np.uint32 if is_unsigned else np.int32)
+        return leaf.clip(limits.min if leaf.dtype.kind == "i" else 0, limits.max).astype(
+            limits.dtype
+        )
+
+    fitted: Layer = jax.tree.map(narrow, layer)
+    return fitted
+
+
 def require_readers(
     layers: Sequence[Layer], shape: tuple[int, int], positions: Any, present: Any, headings: Any
 ) -> Readers:
@@ -116,4 +134,23 @@ def require_readers(
         if array is not None and array.shape != positions.shape[:1]:
             wanted = f"one entry for each of the {len(positions)} agents, whose view is {shape}"
             raise ValueError(f"{name} must have {wanted}; got shape {array.shape}")
+    sizes = [size_of(leaf) for layer in layers for leaf in leaves(layer) if is_shared(leaf)]
+    if not is_traced(readers):
+        if (wrong := np.flatnonzero(_is_astray(jax.device_get(readers), sizes))).size:
+            raise ValueError(
+                f"agent {wrong[0]} is present, but off the map or with no heading 1 to 4"
+            )
+    elif headings is not None:  # a turned window is read with no bounds
+        return readers._replace(present=readers.present & ~_is_astray(readers, sizes))
     return readers
+
+
+def _is_astray(readers: Readers, sizes: list[tuple[int, ...]]) -> Any:
+    """bool [N]"""
+    fits: Any = True
+    positions, present, headings = readers
+    if sizes:
+        fits &= on_map(positions[:, 0], positions[:, 1], sizes[0])
+    if headings is not None:
+        fits &= (headings >= UP) & (headings <= RIGHT)
+    return present ^ (present & fits)

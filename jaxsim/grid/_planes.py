@@ -24,7 +24,10 @@ def on_map(rows: Array, cols: Array, size: tuple[int, ...]) -> Array:
 
 def _flat_or_first(cells: Array, size: tuple[int, ...]) -> tuple[Array, Array]:
     """The flat indices of `cells` [..., 2], with 0 for those off the map, and which are on it."""
-    rows, cols = rows_and_cols(jnp.asarray(cells, jnp.int32))
+    cells = jnp.asarray(cells, jnp.int32)
+    if cells.shape[-1:] != (2,) or len(size) != 2:
+        raise ValueError(f"expected cells [..., 2] on a map [H, W], got {cells.shape} on {size}")
+    rows, cols = rows_and_cols(cells)
     inside = on_map(rows, cols, size)
     return jnp.where(inside, rows * size[1] + cols, 0), inside
 
@@ -100,7 +103,8 @@ def agent_at(positions: Array, present: Array, cells: Array, size: tuple[int, in
     """
     (held, holds), (asked, inside) = (_flat_or_first(each, size) for each in (positions, cells))
     shape = {"num_cells": size[0] * size[1], "num_agents": len(held)}
-    found = with_board(holders, "min", held, asked.ravel(), holds & present, **shape)
+    holds &= jnp.asarray(present, bool)
+    found = with_board(holders, "min", held, asked.ravel(), holds, **shape)
     found = found.reshape(asked.shape)
     return jnp.where(inside & (found != _NOBODY), found, -1)
 

@@ -17,7 +17,7 @@ from jaxsim._kernels.platforms import by_platform
 from jaxsim.grid import _packing as packing
 from jaxsim.grid._channels import cast, channels_of, joined, spread
 from jaxsim.grid._cutting import Frame, Readers
-from jaxsim.grid._layer_checks import require_layers, require_readers
+from jaxsim.grid._layer_checks import narrowed, require_layers, require_readers
 from jaxsim.grid._layers import Flags, Layer, Padded, Teams, bits_of, dtype_of, is_shared, leaves
 from jaxsim.grid._window_table import WindowTable
 
@@ -84,7 +84,7 @@ class View:
         Args:
             layers: What to show, in the order of the channels. All lie on one map.
             positions: The agents' cells, int32 [N, 2].
-            present: bool [N]. The other agents see zeros.
+            present: bool [N]. These agents must be on the map. The others see zeros.
             headings: The way that each faces, as integers [N]: 1 up, 2 down, 3 left or 4 right.
                 Each window is turned so that this way is up.
             dtype: That of the result. A number that does not fit becomes the nearest that does.
@@ -131,6 +131,7 @@ class View:
             A layer that reads the same through this view. Keep it in the state.
         """
         require_layers([layer], self.reach, None)
+        layer = narrowed(layer)
         match layer.plane:
             case Flags(layer=inner) as flags:
                 return layer.replace(plane=flags.replace(layer=self.prepare(inner)))
@@ -139,7 +140,7 @@ class View:
         if not is_shared(layer) or isinstance(layer.plane, WindowTable | Padded):
             return layer
         prepared: Any = Padded(packing.padded(layer, self.reach), self.reach)
-        if dtype_of(layer).kind == "b":
+        if dtype_of(layer).kind == "b" and (layer.outside or 0) <= 1:
             prepared = WindowTable.create(packing.padded(layer, 0), self.reach, bool(layer.outside))
         return Layer(prepared, None, layer.opaque, bits_of(layer))
 
@@ -150,7 +151,7 @@ class View:
         require_layers(layers, self.reach, dtype)
         return (
             dtype,
-            list(layers),
+            list(map(narrowed, layers)),
             require_readers(layers, self.shape, positions, present, headings),
         )
 

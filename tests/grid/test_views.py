@@ -199,3 +199,22 @@ def test_a_plane_with_a_margin_shows_a_torus():
     torus = Layer.with_margin(np.pad(np.arange(6).reshape(2, 3), 2, "wrap"), 2, bits=2)
     seen = View(1).read([torus], [(0, 0)], [True])
     assert seen[0, 0].tolist() == [[3, 3, 3], [2, 0, 1], [3, 3, 3]]
+
+
+def test_wide_integers_saturate_and_preparing_changes_nothing():
+    view, wide = View(ahead=0, behind=0, sides=1), np.array([[5, 2**32 + 1]])
+    layers = [Layer(wide, bits=32), Layer(wide, bits=8), Layer(wide > 5, outside=3, bits=2)]
+    for given in layers, list(map(view.prepare, layers)):
+        seen = view.read(given, [(0, 0)], [True], dtype=np.uint32)[0, :, 0]
+        assert seen.tolist() == [[0, 5, 2**32 - 1], [0, 5, 255], [3, 0, 1]]
+
+
+@pytest.mark.parametrize(("cell", "heading"), [((5, 1), 1), ((1, 1), 0)])
+def test_a_reader_off_the_map_or_with_no_heading_sees_no_other_world(cell, heading):
+    def read(plane, cells):
+        return View(1).read([Layer(plane)], cells, [True], [heading])
+
+    planes, cells = np.full((2, 3, 3), 7, np.uint8), np.array([[cell]] * 2)
+    assert not jax.jit(jax.vmap(read))(planes, cells).any()
+    with pytest.raises(ValueError, match="agent 0 is present, but off the map or with no heading"):
+        read(planes[0], cells[0])

@@ -48,3 +48,9 @@ def test_an_agent_that_is_struck_comes_back_and_an_apple_that_is_eaten_grows_aga
         history.append(bool(state.present[1]))
     assert history.index(True) + 4 == 26
     assert (state.positions[1].tolist(), state.apples[0, 1]) == ([0, 3], True)
+
+
+@pytest.mark.parametrize("option", [{"view_radius": 1}, {"layout": "maze"}])
+def test_an_option_that_would_do_nothing_is_refused(option):
+    with pytest.raises(ValueError, match="of its own"):
+        jaxsim.make("Harvest-v0", **option)
