@@ -5,7 +5,7 @@ from jax import Array
 
 
 class Scene(struct.PyTreeNode):
-    """One world as it is drawn. `Env.scene` fills the first six fields and `time`.
+    """One world as it is drawn. `Env.scene` fills the first six fields, `time`, `idle` and `teams`.
 
     A task adds the rest. Every array may change from step to step, but not its shape or whether it
     is None.
@@ -28,7 +28,8 @@ class Scene(struct.PyTreeNode):
         item_labels: Numbers [K] to write on the items.
         item_names: The name of each kind of item.
         events: What happened to each agent in the last step, as integers [N] up to 127 that pick
-            one of `event_names`, or -1 for nothing. An agent may have one as it leaves the grid.
+            one of `event_names`, or -1 for nothing. With [N, E], an agent has up to E different
+            events in a step, where E is at most 16. An agent may have one as it leaves the grid.
         event_names: The words for each event, such as "tagged" or "blocked by food". The replay
             page says and counts them. Words that begin with "blocked" name the cause of a block.
         label_name: What the agents' `labels` mean, such as "level".
@@ -39,6 +40,16 @@ class Scene(struct.PyTreeNode):
         planes: What lies on the cells, such as grass or a beam, as bools or counts up to 255,
             [P, H, W]. A cell takes the colour of the last plane in which it is not 0.
         plane_names: The name of each of the at most 15 planes.
+        counts: The task's own numbers [C] about the whole world, such as the orders that wait.
+            They are charted over time. NaN leaves a gap.
+        count_names: The name of each of the at most 32 counts.
+        idle: bool [N]: the agents with nothing to do. They are pale, have no goal, and never count
+            as standing still or stuck. By default, those that have ended while others play on.
+        assigned: Integers [N]: the index of the item that each agent serves, or -1 for none. The
+            item may be hidden, as when it is carried.
+        item_numbers: Integers [K] that tell apart the items which take one index in turn. By
+            default, an item's number is its index.
+        item_noun: The word before such a number, as in "order 17". By default, "item".
     """
 
     walls: Array
@@ -67,6 +78,14 @@ class Scene(struct.PyTreeNode):
     headings: Array | None = None
     planes: Array | None = None
     plane_names: tuple[str, ...] = struct.field(pytree_node=False, default=())
+
+    counts: Array | None = None
+    count_names: tuple[str, ...] = struct.field(pytree_node=False, default=())
+    idle: Array | None = None
+    assigned: Array | None = None
+    item_numbers: Array | None = None
+    item_noun: str = struct.field(pytree_node=False, default="")
+
     # From the env. A state keeps no actions, so the page works out from these who blocked whom.
     _moves: tuple[tuple[int, int], ...] = struct.field(pytree_node=False, default=())
     _collisions: str = struct.field(pytree_node=False, default="")

@@ -25,7 +25,7 @@ def command(
         bool, Option("--heat-map", help="Make the PNG a map of traffic and of jams.")
     ] = False,
     rates: Annotated[
-        bool, Option("--rates", help="Make the PNG a chart of each event's rate over time.")
+        bool, Option("--rates", help="Make the PNG a chart of counts and events over time.")
     ] = False,
     steps: Annotated[
         tuple[int, int] | None,

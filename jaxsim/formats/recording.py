@@ -21,7 +21,7 @@ _Contents = tuple[dict[str, Any], io.BufferedIOBase]
 
 
 def _unchanged(contents: _Contents) -> _Contents:
-    """Events (version 2), headings (3) and planes (4) are optional, but older readers refuse."""
+    """Each version adds only optional arrays, which older readers would refuse."""
     return contents
 
 
@@ -43,10 +43,14 @@ ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
     "items": ("<i2", ("K", 2)),
     "item_kinds": ("|i1", ("K",)),
     "item_labels": ("<f4", ("K",)),
-    "events": ("|i1", ("N",)),
+    "events": ("|i1", ("N", "E")),  # or [N], for one event in a step
     "time": ("<i4", ()),
     "headings": ("|i1", ("N",)),
     "planes": ("|u1", ("P", "H", "W")),
+    "counts": ("<f8", ("C",)),
+    "idle": ("|b1", ("N",)),
+    "assigned": ("<i4", ("N",)),
+    "item_numbers": ("<i4", ("K",)),
 }
 _AXIS_LIMITS = {
     "H": (1, MAX_SIDE),
@@ -54,6 +58,8 @@ _AXIS_LIMITS = {
     "N": (1, MAX_AGENTS),
     "K": (0, MAX_AGENTS),
     "P": (0, 15),
+    "E": (1, 16),
+    "C": (0, 32),
 }
 _Cells = Annotated[int, msgspec.Meta(ge=0, le=MAX_VIEW_RADIUS)]
 
@@ -79,6 +85,8 @@ class Caption(msgspec.Struct, frozen=True):
     collisions: str = ""
     plane_names: tuple[str, ...] = ()
     window: tuple[_Cells, _Cells, _Cells, bool] | None = None
+    count_names: tuple[str, ...] = ()
+    item_noun: str = ""
 
 
 class _Entry(msgspec.Struct):
@@ -106,13 +114,15 @@ def require_room(num_bytes: int) -> None:
 def require_shapes(shapes: dict[str, tuple[int, ...]]) -> None:
     """Check that the arrays, each with its leading axis, describe one world."""
     needed = list(ARRAYS)[:4]
-    if shapes.keys() & {"items", "item_kinds", "item_labels"}:
+    if shapes.keys() & {"items", "item_kinds", "item_labels", "item_numbers", "assigned"}:
         needed += ["items", "item_kinds"]
     if missing := [name for name in needed if name not in shapes]:
         raise ValueError(f"it has no {missing[0]}")
     lengths: dict[str | int, int] = {2: 2}
     for name in filter(shapes.__contains__, ARRAYS):
         axes, frame = ARRAYS[name][1], shapes[name][1:]
+        if name == "events" and len(frame) < len(axes):
+            axes = axes[:1]
         if len(frame) != len(axes) or frame != tuple(map(lengths.setdefault, axes, frame)):
             wanted = ", ".join(str(lengths.get(axis, axis)) for axis in axes)
             raise ValueError(f"{name} must have shape [{wanted}] in each frame, got {list(frame)}")

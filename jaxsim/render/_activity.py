@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsim.formats.recording import Arrays, Caption
+from jaxsim.render._events import events_of, has_acted, on_goal
 from jaxsim.render._frames import each_frame, flat_cells, is_blocked, is_repeat
 
 STUCK_STEPS = 20  # the shortest stay on one cell in which an agent is stuck
-
-# The events of every task, numbered after any that a task can name.
-_ARRIVED, _LEFT = 128, 129
 
 
 class Activity(NamedTuple):
@@ -23,6 +21,7 @@ class Activity(NamedTuple):
     by_cell: dict[str, NDArray[np.int64]]  # [H, W]
     by_step: dict[str, NDArray[np.int64]]  # [S]
     events: dict[str, NDArray[np.int64]]  # [S], for each event of the whole recording, by its words
+    counts: list[tuple[str, NDArray[np.float64]]]  # [S], for each of the task's own, with its name
 
 
 class _Step(NamedTuple):
@@ -32,7 +31,6 @@ class _Step(NamedTuple):
     blocked: NDArray[np.bool_]
     still: NDArray[np.bool_]
     stayed: NDArray[np.bool_]  # it got nowhere, whether it stood still, turned or was blocked
-    events: NDArray[np.int16]  # or -1
 
 
 def count_activity(caption: Caption, arrays: Arrays, steps: range) -> Activity:
@@ -61,9 +59,8 @@ def count_activity(caption: Caption, arrays: Arrays, steps: range) -> Activity:
         # A stay that turns out to be long counts from its first step.
         add("stuck", cells[stays == STUCK_STEPS], max(step - STUCK_STEPS + 1, 0), step)
         add("stuck", cells[stays > STUCK_STEPS], step, step)
-        codes, counts = np.unique(did.events[did.events >= 0], return_counts=True)
-        for code, count in zip(codes, counts, strict=True):
-            events[_words(caption, code)][step] += count
+        for words, who in events_of(caption, before, after).items():
+            events[words][step] = who.sum()
 
     span = slice(steps.start, steps.stop)
     return Activity(
@@ -71,7 +68,17 @@ def count_activity(caption: Caption, arrays: Arrays, steps: range) -> Activity:
         by_cell,
         {kind: counts[span] for kind, counts in by_step.items()},
         {words: counts[span] for words, counts in events.items()},
+        [(name, counts[span]) for name, counts in _own_counts(caption, arrays)],
     )
+
+
+def _own_counts(caption: Caption, arrays: Arrays) -> list[tuple[str, NDArray[np.float64]]]:
+    """The name of each of the task's counts, and its value in every frame."""
+    frames, names = len(arrays["positions"]), dict(enumerate(caption.count_names))
+    return [
+        (names.get(index, f"count {index}"), np.broadcast_to(values, frames))
+        for index, values in enumerate(arrays["counts"].T if "counts" in arrays else ())
+    ]
 
 
 def _read_step(before: Arrays, after: Arrays) -> _Step:
@@ -81,26 +88,6 @@ def _read_step(before: Arrays, after: Arrays) -> _Step:
     moved = was & (distance > 0) & (remains | (distance == 1))
     blocked = is_blocked(after["outcome"]) & (was | remains)
     turned = np.not_equal(before.get("headings", 0), after.get("headings", 0))
-
-    events, on_goal = np.where(was & ~remains, np.int16(_LEFT), np.int16(-1)), np.zeros_like(was)
-    if "goals" in after:
-        reached, new_goal = _same(before["goals"], cells), ~_same(before["goals"], after["goals"])
-        events[was & reached & ((distance > 0) | ~remains | new_goal)] = _ARRIVED
-        on_goal = _same(after["goals"], cells)
-    if "events" in after:
-        events = np.where(after["events"] >= 0, after["events"], events)
-
-    stayed = was & remains & ~moved & ~on_goal & (blocked | (events < 0))
-    return _Step(moved, blocked, stayed & ~blocked & ~turned, stayed, events)
-
-
-def _same(cells: NDArray[np.int16], others: NDArray[np.int16]) -> NDArray[np.bool_]:
-    """[N], from [N, 2] each."""
-    return np.asarray((cells[:, 0] == others[:, 0]) & (cells[:, 1] == others[:, 1]))
-
-
-def _words(caption: Caption, event: int) -> str:
-    if event >= _ARRIVED:
-        return "arrived" if event == _ARRIVED else "left the grid"
-    name = caption.event_names[event] if event < len(caption.event_names) else ""
-    return name or f"event {event}"
+    rests = on_goal(after) | after.get("idle", False)
+    stayed = was & remains & ~moved & ~rests & (blocked | ~has_acted(before, after))
+    return _Step(moved, blocked, stayed & ~blocked & ~turned, stayed)

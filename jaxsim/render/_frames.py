@@ -26,6 +26,11 @@ def flat_cells(cells: NDArray[np.int16], width: int) -> NDArray[np.int32]:
     return cells[:, 0].astype(np.int32) * width + cells[:, 1]
 
 
+def has_goal(frame: Arrays) -> NDArray[np.bool_]:
+    """[N]: the agents whose `goals` mean something, if the frame has any."""
+    return frame["present"] & ~frame["idle"] if "idle" in frame else frame["present"]
+
+
 def frame_of(arrays: Arrays, step: int) -> Arrays:
     """The arrays at one step, with no leading axis."""
     return {name: array[step if len(array) > 1 else 0] for name, array in arrays.items()}
@@ -83,6 +88,8 @@ def caption_of(scene: Scene, title: str) -> Caption:
         collisions=scene._collisions,
         plane_names=_names("plane_names", scene.plane_names),
         window=scene._window,
+        count_names=_names("count_names", scene.count_names),
+        item_noun=as_text(scene.item_noun),
     )
 
 
@@ -120,15 +127,18 @@ def checked(arrays: Arrays) -> Arrays:
     corner = np.array(arrays["walls"].shape[1:]) - 1
     present = arrays["present"].astype(bool)
     kinds = arrays.get("item_kinds", np.zeros(0))
+    idle = arrays["idle"].astype(bool) if "idle" in arrays else np.False_
     ranges = {
         "positions": (0, corner, present),
-        "goals": (0, corner, present),
+        "goals": (0, corner, present & ~idle),
         "items": (0, corner, kinds >= 0),
         "outcome": (0, len(Outcome) - 1, present),
         "teams": (0, _MAX_KIND, present),
         "item_kinds": (-1, _MAX_KIND, kinds >= 0),
         "events": (-1, _MAX_KIND, True),
         "headings": (UP, RIGHT, present),
+        "assigned": (-1, kinds.shape[-1] - 1, present),
+        "item_numbers": (0, np.iinfo(np.int32).max, kinds >= 0),
     }
     return {
         name: _in_range(name, array, *ranges[name])
@@ -155,7 +165,7 @@ def top_planes(frame: Arrays) -> NDArray[np.uint8]:
 
 def _in_range(name: str, array: NDArray[Any], low: int, high: Any, shown: Any) -> NDArray[Any]:
     require_integers(name, array)
-    dtype, are_cells = np.dtype(ARRAYS[name][0]), array.ndim == 3
+    dtype, are_cells = np.dtype(ARRAYS[name][0]), ARRAYS[name][1][-1] == 2
     highest = (
         [array[..., axis].max(initial=0) for axis in (0, 1)] if are_cells else array.max(initial=0)
     )
@@ -164,8 +174,8 @@ def _in_range(name: str, array: NDArray[Any], low: int, high: Any, shown: Any) -
     wrong = (array < low) | (array > high)
     wrong = (wrong.any(axis=-1) if are_cells else wrong) & shown
     if wrong.any():
-        step, index = np.unravel_index(wrong.argmax(), wrong.shape)
-        value = array[min(step, len(array) - 1), index]
+        step, index, *slot = np.unravel_index(wrong.argmax(), wrong.shape)
+        value = array[(min(step, len(array) - 1), index, *slot)]
         where = f"at step {step}, " * (len(wrong) > 1) + f"{name}[{index}]"
         if are_cells:
             sides = f"{high[0] + 1} high and {high[1] + 1} wide"
@@ -180,6 +190,12 @@ def without_repeats(arrays: Arrays) -> Arrays:
         name: array[:1].copy() if name != "positions" and (array == array[:1]).all() else array
         for name, array in arrays.items()
     }
+
+
+def without_empty_slots(events: NDArray[np.int8]) -> NDArray[np.int8]:
+    """[T, N, E] with only the first of the E, and those others that ever hold an event."""
+    slots = range(1, events.shape[2])
+    return events.take([0, *(slot for slot in slots if events[..., slot].max() >= 0)], axis=2)
 
 
 class Reel:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from jaxsim._base.values import as_count
 from jaxsim.formats.recording import Arrays
 from jaxsim.render import _style as style
-from jaxsim.render._frames import flat_cells, is_blocked, one_frame, top_planes
-from jaxsim.render._tiles import LOOK, PLANE, Mark, tile
+from jaxsim.render._events import on_goal
+from jaxsim.render._frames import flat_cells, has_goal, is_blocked, one_frame, top_planes
+from jaxsim.render._tiles import IDLE, LOOK, PLANE, Mark, tile
 from jaxsim.scene import Scene
 
 MAX_CELL_SIZE = 128
@@ -94,7 +95,8 @@ def topmost(cells: NDArray[np.int16], shown: NDArray[np.bool_], width: int) -> t
 def _colour_by_state(looks: NDArray[np.void]) -> None:
     colours = {state: index + 1 for state, index in style.STATE_COLOURS.items()}
     looks["goal"][looks["goal"] > 0] = colours["goal"]
-    looks["agent"][looks["agent"] > 0] = colours["agent"]
+    agents = looks["agent"] > 0
+    looks["agent"][agents] = colours["agent"] | (looks["agent"][agents] & IDLE)
     for state, mark in (("arrived", Mark.ARRIVED), ("blocked", Mark.BLOCKED)):
         looks["agent"][looks["marks"] & mark > 0] = colours[state]
     looks["marks"] &= np.uint8(Mark.WALL)
@@ -107,9 +109,8 @@ def _occupied(frame: Arrays) -> tuple[NDArray[np.int32], NDArray[np.void]]:
     layers = {"agent": (positions, present)}
     layers["blocked"] = positions, present & is_blocked(frame["outcome"])
     if "goals" in frame:
-        there = frame["goals"] == positions
-        layers["goal"] = frame["goals"], present
-        layers["arrived"] = positions, present & there[:, 0] & there[:, 1]
+        layers["goal"] = frame["goals"], has_goal(frame)
+        layers["arrived"] = positions, on_goal(frame)
     if "items" in frame:
         layers["item"] = frame["items"], frame["item_kinds"] >= 0
     tops = {name: topmost(*layer, width) for name, layer in layers.items()}
@@ -120,6 +121,8 @@ def _occupied(frame: Arrays) -> tuple[NDArray[np.int32], NDArray[np.void]]:
     looks = np.zeros(len(cells), LOOK)
     marks = frame["walls"].take(cells) * Mark.WALL
     looks["agent"][at["agent"]] = colours[who["agent"]]
+    if "idle" in frame:
+        looks["agent"][at["agent"][frame["idle"][who["agent"]]]] += IDLE
     marks[at["agent"]] |= (tops["agent"][2] > 1) * Mark.CROWD
     marks[at["blocked"]] |= Mark.BLOCKED
     if "headings" in frame:
@@ -137,5 +140,9 @@ def _occupied(frame: Arrays) -> tuple[NDArray[np.int32], NDArray[np.void]]:
             uncovered = (looks["agent"][at[layer]] == 0) | (layer == "agent")
             looks["label"][at[layer][uncovered]] = frame[name][who[layer][uncovered]]
             marks[at[layer][uncovered]] |= Mark.LABELLED
+    if "items" in frame:
+        piled = (tops["item"][2] > 1) & (looks["agent"][at["item"]] == 0)
+        looks["label"][at["item"][piled]] = tops["item"][2][piled]
+        marks[at["item"][piled]] |= Mark.LABELLED | Mark.CROWD * ("item_labels" in frame)
     looks["marks"] = marks
     return cells, looks

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from jaxsim.formats._league.ledgers import NO_TASK, Pool
@@ -10,7 +11,7 @@ from jaxsim.formats._league.referee import TeamState, replay
 from jaxsim.formats._league.result import LeagueResult
 from jaxsim.formats.recording import ARRAYS, Arrays, Caption, _frame_bytes, require_room
 from jaxsim.grid import Outcome
-from jaxsim.render._frames import as_text, without_repeats
+from jaxsim.render._frames import as_text, without_empty_slots, without_repeats
 
 _MOVING = "positions", "headings", "outcome", "events"
 # For each kind of fault: its robots' outcome, and the words for their event.
@@ -20,14 +21,19 @@ _FAULTS = {
     "collision": (Outcome.INVALID, "stopped the team by a collision"),
     "swap": (Outcome.INVALID, "stopped the team by a swap"),
 }
-_OF_A_POOL = "got an order", "picked up", "made a stop", "delivered"
+_OF_A_POOL = "got an order", "picked up", "made a stop", "delivered", "had an invalid schedule"
+_GOT_AN_ORDER, _PICKED_UP, _STOPPED, _DELIVERED, _INVALID_SCHEDULE = range(len(_OF_A_POOL))
+_POOL_ARRAYS = "teams", "idle", "assigned", "items", "item_kinds", "item_numbers", "counts"
+_COUNTS = "waiting orders", "idle robots"
 _TEAMS = "idle robot", "robot on its way to an order", "robot that carries an order"
 
 
 def league_shapes(problem: LeagueProblem, steps: int) -> dict[str, tuple[int, ...]]:
     """Those of the arrays that change. A recording that would be too large is refused."""
-    names = *_MOVING, "goals", *("teams", "items", "item_kinds") * (problem.pool is not None)
-    sizes: dict[Any, Any] = {"N": len(problem.starts), "K": problem.pool, 2: 2}
+    has_pool = problem.pool is not None
+    names = *_MOVING, "goals", *_POOL_ARRAYS * has_pool
+    sizes: dict[Any, Any] = {"N": len(problem.starts), "K": problem.pool, "C": len(_COUNTS), 2: 2}
+    sizes["E"] = 4 if has_pool else 2  # those of `_work`, and a fault
     shapes = {name: (steps + 1, *(sizes[axis] for axis in ARRAYS[name][1])) for name in names}
     require_room(sum(_frame_bytes(name, shape) for name, shape in shapes.items()))
     return shapes
@@ -46,33 +52,49 @@ def league_recording(result: LeagueResult, title: str) -> tuple[Caption, Arrays]
     arrays = {name: np.empty(shape, ARRAYS[name][0]) for name, shape in shapes.items()}
     for time, moment in enumerate(replay(problem, result._moves)):
         outcome = np.where(moment.moved, np.int8(Outcome.MOVED), np.int8(Outcome.WAITED))
-        frame = moment._asdict() | {"outcome": outcome} | _work(time, moment)
+        faults = np.full(len(outcome), -1)
         if fault := moment.fault:
             culprits, (outcome[culprits], words) = list(fault.agents), _FAULTS[fault.kind]
-            own = frame["events"][culprits]
-            frame["events"][culprits] = np.where(own >= 0, own, names.index(words))
+            faults[culprits] = names.index(words)
+        frame = moment._asdict() | {"outcome": outcome} | _work(time, moment)
+        frame["events"] = np.column_stack([*frame["events"], faults])
         for name, array in arrays.items():
             array[time] = frame[name]
+    arrays["events"] = without_empty_slots(arrays["events"])
     fixed = {
         "walls": problem.walls[None].copy(),
         "present": np.ones((1, len(problem.starts)), bool),
     }
-    teams, items = (_TEAMS, ("waiting order",)) if "teams" in arrays else ((), ())
-    return Caption(as_text(title), 0, teams, items, names), fixed | without_repeats(arrays)
+    caption = Caption(as_text(title), 0, (), (), names)
+    if "items" in arrays:
+        named = {"team_names": _TEAMS, "item_names": ("waiting order",), "count_names": _COUNTS}
+        caption = msgspec.structs.replace(caption, **named, item_noun="order")
+    return caption, fixed | without_repeats(arrays)
 
 
 def _work(time: int, moment: TeamState) -> dict[str, Any]:
-    """The goals and the events, and a pool's orders, as the tasks that play them show them."""
+    """The goals and a pool's orders, as the tasks that play them show them, and lists of events."""
     if not isinstance(pool := moment.ledger, Pool):
-        return {"goals": pool.goals, "events": np.where(pool.scored, 0, -1)}
-    tasks = np.where(pool.done > 0, pool.tasks, pool.upcoming(time + 1))
-    busy = tasks != NO_TASK
-    events = np.where(busy & (pool.tasks == NO_TASK) & (time > 0), 0, -1)
-    events[pool.advanced[:, 0]] = np.minimum(pool.advanced[:, 2], 2)
+        return {"goals": pool.goals, "events": [np.where(pool.scored, 0, -1)]}
+    wished = pool.upcoming(time + 1)
+    tasks = pool.tasks if pool._culprits(wished) else wished  # an invalid schedule is ignored
+    busy, waiting = tasks != NO_TASK, ~np.isin(pool.open, tasks[pool.done > 0])
+    stops, refused = np.full((2, len(tasks)), -1)
+    stops[pool.advanced[:, 0]] = np.where(pool.advanced[:, 2] == 1, _PICKED_UP, _STOPPED)
+    stops[pool.scored] = _DELIVERED
+    if moment.schedule_fault:
+        refused[list(moment.schedule_fault.agents)] = _INVALID_SCHEDULE
+    is_new = busy & (pool.tasks == NO_TASK) & (time > 0)
+    by_number, places = np.argsort(pool.open), np.full(len(tasks), -1)
+    places[busy] = by_number[np.searchsorted(pool.open, tasks[busy], sorter=by_number)]
     return {
         "goals": np.where(busy[:, None], pool.cells(tasks, pool.done), moment.positions),
-        "events": np.where(pool.scored, 3, events),
+        "events": [stops, np.where(is_new, _GOT_AN_ORDER, -1), refused],
         "teams": busy.astype(int) + (pool.done > 0),
+        "idle": ~busy,
+        "assigned": places,
         "items": pool.cells(pool.open),
-        "item_kinds": np.where(np.isin(pool.open, tasks[pool.done > 0]), -1, 0),
+        "item_kinds": np.where(waiting, 0, -1),
+        "item_numbers": pool.open,
+        "counts": (waiting.sum(), (~busy).sum()),
     }

@@ -17,6 +17,7 @@ _SCRIPTS = (
     "events.js",
     "activity.js",
     "survey.js",
+    "service.js",
     "history.js",
     "sprites.js",
     "board.js",

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from jaxsim.formats.plan import plan_positions
 from jaxsim.grid import Outcome
+from jaxsim.render._frames import without_empty_slots
 from jaxsim.scenarios import Scenario
 from jaxsim.scenarios._classical import require_classical
 from jaxsim.scenarios._scenario import as_walls
 from jaxsim.scene import Scene
 
-# Where two apply, the later one is told.
 _EVENTS = ("arrived", "jumped", "swapped cells", "collided", "stood on a wall")
 
 
@@ -36,15 +36,17 @@ def plan_scenes(world: Any, plan: Any) -> Scene:
         "outcome": np.where(moved, np.int8(Outcome.MOVED), np.int8(Outcome.WAITED)),
         "goals": goals[None],
         "events": _events(walls, positions, goals),
+        "counts": (positions == goals).all(axis=-1).sum(axis=1, keepdims=True),
     }
-    return Scene(**arrays, view_radius=0, event_names=_EVENTS)
+    names = ("agents on their goals",)
+    return Scene(**arrays, view_radius=0, event_names=_EVENTS, count_names=names)
 
 
 def _events(walls: Any, positions: Any, goals: Any) -> NDArray[np.int8]:
-    """[T + 1, N]: the arrivals and the faults of `positions` [T + 1, N, 2], or -1."""
+    """[T + 1, N, E]: the arrivals and the faults of `positions` [T + 1, N, 2], or -1."""
     width, agents = walls.shape[1], np.arange(len(goals))
     goal_cells = goals[:, 0] * width + goals[:, 1]
-    events = np.full(positions.shape[:2], -1, np.int8)
+    events = np.full((*positions.shape[:2], len(_EVENTS)), -1, np.int8)
     occupant = np.full(walls.size, -1, np.int32)
     last_rows, last_cols = positions[0].T
     for step, (rows, cols) in enumerate(positions.swapaxes(1, 2)):
@@ -60,10 +62,10 @@ def _events(walls: Any, positions: Any, goals: Any) -> NDArray[np.int8]:
             np.take(walls, cells),
         )
         for event, who in enumerate(happened):
-            events[step, who] = event
+            events[step, who, event] = event
         occupant[cells] = -1
         last_rows, last_cols = rows, cols
-    return events
+    return without_empty_slots(events)
 
 
 def _agents_of(scenario: Scenario, positions: Any) -> tuple[Any, Any]:

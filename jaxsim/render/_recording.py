@@ -130,8 +130,8 @@ class Recording:
             step: The step that a `.png` shows. The default is 0, and -1 is the last.
             heat_map: Whether a `.png` shows instead where agents moved, were blocked, stood still
                 and were stuck.
-            rates: Whether a `.png` shows instead the rate of each event over time. With
-                `heat_map`, it shows both.
+            rates: Whether a `.png` shows instead the task's counts and the rate of each event over
+                time. With `heat_map`, it shows both.
             steps: The first and the last step that `heat_map` and `rates` count, where -1 is the
                 recording's last. By default, they count all.
             cell_size: A cell's side in pixels in a `.gif` or a `.png`, as in `to_rgb`.

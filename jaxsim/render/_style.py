@@ -4,6 +4,7 @@ FLOOR, GRID, WALL, INK, WHITE = "#fcfcfa", "#ebecee", "#b3bac5", "#14171c", "#ff
 
 # Six of Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 AGENT_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")
+IDLE_TINT = 0.5  # the share of its colour that an idle agent keeps
 
 # Pale, so that what stands on them still shows.
 PLANE_COLOURS = ("#a9dba0", "#ffe48a", "#f6b8ad", "#b4dcf0", "#d9bf9a", "#7fc8bb")
@@ -29,7 +30,13 @@ BLOCKED_RAMP = ("#fff2b8", "#fdbe57", "#ee7024", "#b02c12", "#4d0d12")
 STILL_RAMP = ("#f8f3ff", "#e3d0ff", "#b98aff", "#7a26ee", "#26005e")
 
 # Of the bars of rates and the marks along the slider. A stuck agent's cell has that colour too.
-KIND_COLOURS = {"event": "#009e73", "blocked": "#d55e00", "still": "#b98aff", "stuck": "#5a14b8"}
+KIND_COLOURS = {
+    "count": "#0072b2",
+    "event": "#009e73",
+    "blocked": "#d55e00",
+    "still": "#b98aff",
+    "stuck": "#5a14b8",
+}
 MOST_BARS = 100  # in a row of rates
 
 # Below these sides, in pixels, a cell is one plain colour, or has no label or grid line.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxsim.render._frames import is_blocked, one_frame, top_planes
+from jaxsim.render._frames import has_goal, is_blocked, one_frame, top_planes
 from jaxsim.render._image import topmost
 from jaxsim.scene import Scene
 
@@ -34,12 +34,12 @@ def to_text(scene: Scene) -> str:
         return np.where(np.isin(labels, range(10)), ord("0") + labels, ord(" "))
 
     if "goals" in frame:
-        cells, who, _ = topmost(frame["goals"], present, width)
+        cells, who, _ = topmost(frame["goals"], has_goal(frame), width)
         things[cells] = ord("a") + letters[who]
     if "items" in frame:
-        cells, who, _ = topmost(frame["items"], frame["item_kinds"] >= 0, width)
+        cells, who, counts = topmost(frame["items"], frame["item_kinds"] >= 0, width)
         things[cells] = _ITEMS[frame["item_kinds"][who] % len(_ITEMS)]
-        marks[cells] = digits("item_labels", who)
+        marks[cells] = np.where(counts > 1, ord("+"), digits("item_labels", who))
     cells, who, counts = topmost(positions, present, width)
     things[cells] = ord("A") + letters[who]
     own = digits("labels", who)

@@ -15,6 +15,7 @@ from jaxsim.render import _style as style
 # The fields fill 8 bytes, so that looks can be sorted and compared as integers.
 LOOK = np.dtype([("item", "u1"), ("goal", "u1"), ("agent", "u1"), ("marks", "u1"), ("label", "f4")])
 PLANE = 16  # `item` also holds this many times the number of the cell's plane, counted from 1
+IDLE = 16  # `agent` also holds this if the agent is idle
 
 _SMOOTHING = 4  # tiles are drawn this many times too large
 
@@ -22,7 +23,7 @@ _SMOOTHING = 4  # tiles are drawn this many times too large
 class Mark(enum.IntEnum):
     WALL = 1
     BLOCKED = 2
-    CROWD = 4
+    CROWD = 4  # with no agent: the label counts items that have labels of their own
     ARRIVED = 8
     LABELLED = 16
     HEADING = 32  # times the heading, which fills the three bits that are left
@@ -65,6 +66,11 @@ def _tint(colour: str, share: float) -> tuple[int, ...]:
     return tuple(blend.round().astype(int).tolist())
 
 
+def _agent_colour(agent: int) -> tuple[int, ...]:
+    idle, agent = divmod(agent, IDLE)
+    return _tint(style.AGENT_COLOURS[agent - 1], style.IDLE_TINT if idle else 1)
+
+
 def _ground(plane: int, marks: int) -> str:
     if plane:
         return style.PLANE_COLOURS[(plane - 1) % len(style.PLANE_COLOURS)]
@@ -74,7 +80,7 @@ def _ground(plane: int, marks: int) -> str:
 def _plain_colour(item: int, goal: int, agent: int, marks: int) -> Any:
     plane, item = divmod(item, PLANE)
     if agent:
-        return rgb(style.INK if marks & Mark.BLOCKED else style.AGENT_COLOURS[agent - 1])
+        return rgb(style.INK) if marks & Mark.BLOCKED else _agent_colour(agent)
     if item:
         return rgb(style.ITEMS[item - 1][0])
     if goal:
@@ -112,23 +118,24 @@ def _drawn(side: int, item: int, goal: int, agent: int, marks: int, label: float
             inset, line = round(0.19 * side) / side, max(round(0.1 * side), 1) * _SMOOTHING
             pen.rounded_rectangle(box(inset), 0.1 * full, None, colour, line)
     if agent:
-        colour = style.AGENT_COLOURS[agent - 1]
+        fill = _agent_colour(agent)
         inset, shift = (0.1 if detailed else 0.03), 0.0
         if marks & Mark.CROWD and detailed:
             inset, shift = 0.14, -0.07
-            pen.ellipse(box(inset, 0.11), colour)
+            pen.ellipse(box(inset, 0.11), fill)
             pen.ellipse(box(inset - 0.05, shift), style.WHITE)
         if marks & Mark.BLOCKED:
             pen.ellipse(box(max(inset - 0.08, 0), shift), style.INK)
             inset = 0.17 if detailed else 0.24
-        pen.ellipse(box(inset, shift), colour)
+        pen.ellipse(box(inset, shift), fill)
         if heading := marks // Mark.HEADING:
             labelled = bool(marks & Mark.LABELLED) and detailed and math.isfinite(label)
             pen.polygon([(each + shift) * full for each in _arrow(heading, labelled)], style.WHITE)
     if marks & Mark.LABELLED and detailed and math.isfinite(label):
         text = f"{label:.0f}" if label.is_integer() or abs(label) >= 100 else f"{label:.2g}"
+        text = f"x{text}" if marks & Mark.CROWD and not agent else text
         ink = style.ITEMS[item - 1][1] if not agent else style.WHITE
         font = ImageFont.load_default(max(full * min(0.56, 0.96 / len(text)), 1))
-        middle = full * (0.43 if marks & Mark.CROWD else 0.5)
+        middle = full * (0.43 if marks & Mark.CROWD and agent else 0.5)
         pen.text((middle, middle), text, ink, font, "mm", stroke_width=full // 56)
     return image

@@ -54,6 +54,30 @@ def test_an_invalid_schedule_is_ignored_whole(tmp_path, schedule, time, robot, t
     )
 
 
+def events_of(recording, robot):
+    return [[s.event_names[event] for event in s.events[robot] if event >= 0] for s in recording]
+
+
+def test_a_replay_has_every_event_and_tells_who_serves_which_task(tmp_path):
+    recording = Recording.from_league(checked(tmp_path, ["1:0,3:2", "1:1"]))
+    assert events_of(recording, 0)[1:3] == [["picked up"], ["delivered", "got an order"]]
+    assert [scene.item_numbers[scene.assigned[0]] for scene in recording][:4] == [0, 0, 2, 2]
+    assert [scene.counts.tolist() for scene in recording] == [
+        [3, 0],
+        [1, 0],
+        [2, 0],
+        [2, 1],
+        [3, 2],
+    ]
+    assert recording[3].idle.tolist() == [False, True]
+
+
+def test_a_replay_names_an_invalid_schedule_and_does_not_follow_it(tmp_path):
+    recording = Recording.from_league(checked(tmp_path, ["1:3", "1:1"]))
+    assert events_of(recording, 0)[1] == ["had an invalid schedule"]
+    assert recording[0].assigned.tolist() == [-1, -1]
+
+
 def test_no_errand_is_done_while_the_planner_is_late(tmp_path):
     assert checked(tmp_path, ["1:2", ""], ("F,F,F,T", "W,W,W,T")).tasks == 0
     assert checked(tmp_path, ["1:2", ""], ("F,F,F,W", "W,W,W,W")).tasks == 1
@@ -108,9 +132,9 @@ def test_a_run_is_saved_validated_and_viewed(command):  # noqa: F811
 def test_with_no_schedule_only_the_moves_are_checked(command):  # noqa: F811
     league = "--league", write_pool()
     write_result(paths=PATHS, numTaskFinished=3, **YEAR)
-    status, out, err = command("validate", "result.json", *league, "--json")
+    status, out, _ = command("validate", "result.json", *league, "--json")
     assert (status, json.loads(out)["tasks"]) == (0, None)
-    assert "its moves are checked, but its score cannot be" in err
+    assert "its score cannot be checked" in command("validate", "result.json", *league)[1]
     assert command("view", "result.json", *league, "--out", "a.html")[0] == 0
     write_result(paths=("F,F,F,F", "W,W,W,W"), **YEAR)
     assert command("validate", "result.json", *league)[0] == 1

@@ -69,6 +69,34 @@ def jam():
     )
 
 
+def depot(noun="order"):
+    """Agent 0 changes its order, picks it up, and delivers it. Agent 1 is taken off its own."""
+    steps = [
+        # The cell of agent 0, its events, what both serve, and the orders' numbers, or -1 if hidden
+        ((0, 0), [-1, -1], [0, 1], [10, 11, 12]),
+        ((0, 1), [-1, -1], [2, -1], [10, 11, 12]),
+        ((0, 2), [1, -1], [2, -1], [10, 11, -1]),
+        ((0, 3), [2, 0], [2, -1], [10, 11, 13]),
+    ]
+    return Recording(
+        scene(
+            [cell, (3, 5)],
+            goals=[(0, 3) if step == 2 else (2, 4) if step in (0, 3) else (0, 2), (3, 5)],
+            events=[events, [-1, -1]],
+            event_names=("got an order", "picked up", "delivered"),
+            assigned=assigned,
+            idle=np.less(assigned, 0),
+            items=[(2, 4), (2, 4), (2, 4) if step == 3 else (0, 2)],
+            item_kinds=np.where(np.less(numbers, 0), -1, 0),
+            item_numbers=np.where(np.less(numbers, 0), 12, numbers),
+            item_noun=noun,
+            counts=[np.greater(numbers, 0).sum(), 0.5 * step if step else np.nan],
+            count_names=("waiting orders",),
+        )
+        for step, (cell, events, assigned, numbers) in enumerate(steps)
+    )
+
+
 def middles(picture, height=4):
     """[H, W, 3]: the pixel in the middle of each cell."""
     side = len(picture) // height

@@ -31,6 +31,7 @@ def counted(recording, first=1, last=None):
         (lambda step: {"positions": [(0, step % 2)]}, False, False),
         (lambda step: {"goals": [(0, 0)]}, False, False),
         (lambda step: {"events": [0]}, False, False),
+        (lambda step: {"idle": [True]}, False, False),
         (lambda step: {"present": [False]}, False, False),
         (lambda step: {"time": 1 + min(step, 1), "events": [0 if step else -1]}, False, False),
     ],
@@ -51,6 +52,7 @@ def sluggish(agents, steps, size):
         "goals": lambda: rng.integers(0, size, (agents, 2)),
         "headings": lambda: rng.integers(1, 5, agents),
         "present": lambda: rng.random(agents) < 0.7,
+        "idle": lambda: rng.random(agents) < 0.1,
     }
     fields, scenes = {name: draw() for name, draw in draws.items()}, []
     for step in range(steps + 1):
@@ -66,7 +68,7 @@ def sluggish(agents, steps, size):
                 walls=np.zeros(size, bool),
                 size=size,
                 outcome=rare[0] * Outcome.AGENT,
-                events=np.where(rare[1], rng.integers(0, 2, agents), -1),
+                events=np.where(rare[1], rng.integers(-1, 3, (2, agents)), -1).T,
                 event_names=("rang",),
                 time=step,
             )
@@ -83,8 +85,10 @@ def slow_stays(recording):
             cell, blocked = tuple(new.positions[agent]), new.outcome[agent] == Outcome.AGENT
             there = old.present[agent] and new.present[agent] and old.time != new.time
             got_goal = cell == tuple(old.goals[agent]) != tuple(new.goals[agent])
-            idle = blocked or not (new.events[agent] >= 0 or got_goal)
-            if there and idle and tuple(old.positions[agent]) == cell != tuple(new.goals[agent]):
+            got_goal &= not old.idle[agent]
+            passive = blocked or not (new.events[agent].max() >= 0 or got_goal)
+            there &= not new.idle[agent]
+            if there and passive and tuple(old.positions[agent]) == cell != tuple(new.goals[agent]):
                 stay.append((step, *cell))
                 if not blocked and old.headings[agent] == new.headings[agent]:
                     found["still"].append((step, *cell))

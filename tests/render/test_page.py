@@ -187,7 +187,7 @@ def test_the_focus_outlasts_what_the_panel_replaces(tab, show):
     go_to(tab, 4, agent=0)
     tab.press("#history button", "Enter")
     wait_for_step(tab, 2)
-    assert tab.inner_text(":focus") == "Step 2"
+    assert tab.inner_text(":focus") == "Steps 2–3"  # noqa: RUF001
     for key in ("Home", "Escape"):
         tab.keyboard.press(key)
         assert drawn(tab).locator("section:focus #agent").count() == 1

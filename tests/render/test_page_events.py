@@ -62,6 +62,7 @@ def test_the_panel_says_a_tasks_events_with_their_steps(tab, show):
     assert terms(tab, "totals") == {
         "blocked by food": "2",
         "tagged": "1",
+        "left the grid": "1",
         "loaded food": "1",
         "blocked, by any cause": "2",
         "standing still": "1 step",

@@ -41,6 +41,11 @@ def test_a_planners_wait_is_counted_drawn_and_remembered(tab, show):
     along = 50 * np.nonzero(has(marks, STUCK))[1] / marks.shape[1]
     assert (along.min(), along.max()) == pytest.approx((10, 40), abs=0.5)
 
+    tab.click("#facts button")
+    wait_for_step(tab, 11)
+    assert terms(tab, "facts")["Longest stuck"] == "30 steps, from step 11"
+    assert terms(tab, "history")["Steps 11–40"] == "stuck for 30 steps"  # noqa: RUF001
+
 
 def test_small_cells_show_who_is_stuck(tab, show):
     show(Recording([scene(walls=np.zeros((4, 300), bool), size=(4, 300))] * 21))
@@ -77,6 +82,14 @@ def test_each_rate_lies_along_the_slider(tab, show):
     assert values == ["0 a step, peak 1"] * 2 + ["1 a step, peak 1"] * 2
 
 
+def test_a_peak_says_that_it_is_a_mean(tab, show):
+    """The last bar is one step wide, and still a mean of two."""
+    show(
+        Recording(scene([(0, step % 2)], events=[0 if step == 101 else -1]) for step in range(102))
+    )
+    assert tab.inner_text(".rate .value") == "0 a step, peak 0.5 (means of 2 steps)"
+
+
 def test_any_kind_of_event_is_stepped_through_with_no_agent_selected(tab, show):
     show(jam())
     for key, step in (("n", 5), ("n", 30), ("n", 45), ("n", 45), ("p", 30)):
@@ -101,9 +114,11 @@ def test_a_mouse_names_the_cell_under_it(tab, show):
     show(jam())
     tab.hover("#board", position=point_of(tab, 1, 2))
     assert tab.inner_text("#cell-name") == "row 1, col 2"
+    tab.hover("#board", position=point_of(tab, 3, 4))
+    assert tab.inner_text("#cell-name") == "row 3, col 4 · agent 1"
     tab.select_option("#heat", "still")
     tab.hover("#board", position=point_of(tab, 2, 0))
-    assert tab.inner_text("#cell-name") == "row 2, col 0 · 30 steps"
+    assert tab.inner_text("#cell-name") == "row 2, col 0 · agent 0 · 30 steps"
     tab.hover("#board", position={"x": 1, "y": 1})
     assert tab.is_hidden("#cell-name")
 

@@ -31,3 +31,11 @@ def test_version_4_has_planes_and_the_shape_of_a_window():
     last = Recording.load(HERE / "v4/orchard.rec")[-1]
     assert to_text(last) == "A>: : .\n~ ~ ~ #"
     assert (last.plane_names, last._window) == (("apple", "beam"), (9, 1, 5, True))
+
+
+def test_version_4_has_counts_several_events_and_who_serves_which_item():
+    last = Recording.load(HERE / "v4/depot.rec")[-1]
+    assert (last.count_names, last.counts.tolist()) == (("waiting orders",), [3, 1.5])
+    assert [last.event_names[event] for event in last.events[0]] == ["delivered", "got an order"]
+    assert (last.item_noun, last.item_numbers[last.assigned[0]]) == ("order", 13)
+    assert last.idle.tolist() == [False, True]

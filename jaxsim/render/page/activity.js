@@ -2,7 +2,8 @@
 
 const STUCK_STEPS = SETTINGS.stuckSteps;
 // The flags of one agent in one step, which fit a byte.
-const [MOVED, TURNED, BLOCKED, STILL, STUCK, ON_GOAL, HAS_EVENT] = [1, 2, 4, 8, 16, 32, 64];
+const [MOVED, TURNED, BLOCKED, STILL, STUCK, ON_GOAL] = [1, 2, 4, 8, 16, 32];
+const [MAY_HAVE_EVENT, IDLE] = [64, 128]; // `eventsOf` is slow, and is asked only with the first
 
 class Activity {
   constructor(recording) {
@@ -41,7 +42,7 @@ class Activity {
   /** This runs for every agent in every step, so it compares whole cells as single numbers. */
   read(recording, step, stays) {
     const [before, after] = recording.around(step);
-    const { present, outcome, events, headings } = after;
+    const { present, outcome, idle, assigned, headings } = after;
     const { present: wasPresent, headings: oldHeadings } = before;
     const [from, to] = [before.positions, after.positions].map(packedCells);
     const [oldGoals, goals] = [before.goals, after.goals].map(packedCells);
@@ -57,14 +58,18 @@ class Activity {
         const left = wasPresent[i] && from[i] !== to[i];
         if (left && isNextDoor(before.positions, after.positions, i)) flags |= MOVED;
       }
-      if (goals && present[i] && goals[i] === to[i]) flags |= ON_GOAL;
-      if (goals && oldGoals[i] === to[i] && hasArrived(before, after, i)) {
-        flags |= ON_GOAL | HAS_EVENT;
-      }
-      if ((events && events[i] >= 0) || wasPresent[i] > present[i]) flags |= HAS_EVENT;
+      if (idle?.[i] && present[i]) flags |= IDLE;
+      else if (goals && present[i] && goals[i] === to[i]) flags |= ON_GOAL;
+      const rests = flags & (IDLE | ON_GOAL);
+      const arrived = goals && oldGoals[i] === to[i] && hasArrived(before, after, i);
+      if (arrived) flags |= ON_GOAL;
+      if (arrived || hasOwnEvent(after, i)) flags |= MAY_HAVE_EVENT;
+      const acted = (flags & (MAY_HAVE_EVENT | BLOCKED)) === MAY_HAVE_EVENT;
 
-      const acted = (flags & (HAS_EVENT | BLOCKED)) === HAS_EVENT;
-      const rests = goals !== undefined && goals[i] === to[i];
+      const leftGoal = goals && flags & MOVED && oldGoals[i] === from[i];
+      const reassigned = assigned && assigned[i] !== before.assigned[i];
+      if (leftGoal || reassigned || wasPresent[i] > present[i]) flags |= MAY_HAVE_EVENT;
+
       const stayed = step > 0 && throughout && !(flags & MOVED) && !rests && !acted;
       if (stayed && !(flags & (BLOCKED | TURNED))) flags |= STILL;
       stays[i] = stayed ? stays[i] + 1 : 0;

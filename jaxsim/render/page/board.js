@@ -82,8 +82,9 @@ class Board {
     this.pixels.set(this.ground);
     const plain = side < STYLE.LEAST_FOR_SHAPES;
     if (layers.stuck && !plain) this.drawStuck(frame, flags);
-    if (frame.items && layers.items) this.drawItems(before, frame, time);
+    const piles = frame.items && layers.items ? this.drawItems(before, frame, time) : [];
     if (frame.goals && layers.goals) this.drawGoals(before, frame);
+    this.labelItems(frame, piles);
     if (layers.agents) {
       if (!plain) this.drawDepartures(before, frame);
       this.drawAgents(before, frame, time);
@@ -152,9 +153,11 @@ class Board {
     }
   }
 
+  /** Where cells are large enough for labels, it gives each spot's top item and their count. */
   drawItems(before, frame, time) {
     const { pixels, sprites, recording } = this;
-    const { items, item_kinds: kinds, item_labels: labels } = frame;
+    const { items, item_kinds: kinds } = frame;
+    const piles = new Map();
     const [from, to] = [Math.floor(time), Math.ceil(time)].map((step) => recording.frame(step));
     const fixed = from.items === to.items;
     const along = (i, axis) =>
@@ -167,10 +170,18 @@ class Board {
       const corner = kinds[i] < 0 ? -1 : this.cornerOf(along(i, 0), along(i, 1));
       if (corner < 0) continue;
       stamp(pixels, corner, sprites.get("item", kinds[i]));
-      if (labels && sprites.side >= STYLE.LEAST_FOR_DETAIL) {
-        const [, ink] = STYLE.ITEMS[kinds[i] % STYLE.ITEMS.length];
-        stamp(pixels, corner, sprites.label(labels[i], ink));
+      if (sprites.side >= STYLE.LEAST_FOR_DETAIL) {
+        piles.set(corner, { item: i, count: (piles.get(corner)?.count ?? 0) + 1 });
       }
+    }
+    return piles;
+  }
+
+  labelItems({ item_kinds: kinds, item_labels: labels }, piles) {
+    for (const [corner, { item, count }] of piles) {
+      const text = count > 1 ? pileText(count, labels) : labelText(labels?.[item]);
+      const [, ink] = STYLE.ITEMS[kinds[item] % STYLE.ITEMS.length];
+      if (text) stamp(this.pixels, corner, this.sprites.label(text, ink));
     }
   }
 
@@ -187,7 +198,7 @@ class Board {
     for (let i = present.length - 1; i >= 0; i--) {
       const there = !plain && isOnGoal(before, frame, i);
       if (there) put(positions, i, "arrived");
-      if (present[i] && !(there && sameCell(goals, positions, i))) put(goals, i, "goal");
+      if (hasGoal(frame, i) && !(there && sameCell(goals, positions, i))) put(goals, i, "goal");
     }
   }
 
@@ -205,6 +216,10 @@ class Board {
     const detailed = sprites.side >= STYLE.LEAST_FOR_DETAIL;
     // Large sprites are dear, so of the agents on one spot only the lowest index is drawn.
     const spots = new Map();
+    const putAgent = (corner, agent, shape, colour) => {
+      stamp(pixels, corner, sprites.get(shape, colour));
+      if (frame.idle?.[agent]) stamp(pixels, corner, sprites.get("idle", 0));
+    };
     for (let i = frame.present.length - 1; i >= 0; i--) {
       if (!frame.present[i]) continue;
       const corner = this.cornerOf(between(from, to, i, 0, share), between(from, to, i, 1, share));
@@ -216,13 +231,13 @@ class Board {
           agent: i,
           under: under?.agent,
           blocked: blocked || under?.blocked,
-          starred: isStarred(recording, before, frame, i) || under?.starred,
+          starred: starredEvents(recording, before, frame, i).length || under?.starred,
         });
       } else if (byState(frame, sprites.side)) {
         const colour = isOnGoal(before, frame, i) ? STATES.arrived : STATES.agent;
-        stamp(pixels, corner, sprites.get("agent", blocked ? STATES.blocked : colour));
+        putAgent(corner, i, "agent", blocked ? STATES.blocked : colour);
       } else {
-        stamp(pixels, corner, sprites.get(blocked ? "blocked" : "agent", colourIndex(frame, i)));
+        putAgent(corner, i, blocked ? "blocked" : "agent", colourIndex(frame, i));
         if (frame.headings && sprites.side >= STYLE.LEAST_FOR_SHAPES) {
           stamp(pixels, corner, sprites.get("arrow", frame.headings[i]));
         }
@@ -232,13 +247,14 @@ class Board {
       if (under !== undefined) {
         stamp(pixels, corner, sprites.get("crowd", colourIndex(frame, under)));
       }
-      stamp(pixels, corner, sprites.get(blocked ? "blocked" : "agent", colourIndex(frame, agent)));
+      putAgent(corner, agent, blocked ? "blocked" : "agent", colourIndex(frame, agent));
       if (frame.headings) {
         const arrow = Number.isFinite(frame.labels?.[agent]) ? "arrowByLabel" : "arrow";
         stamp(pixels, corner, sprites.get(arrow, frame.headings[agent]));
       }
       if (starred) stamp(pixels, corner, sprites.get("star", 0));
-      if (frame.labels) stamp(pixels, corner, sprites.label(frame.labels[agent], STYLE.WHITE));
+      const label = labelText(frame.labels?.[agent]);
+      if (label) stamp(pixels, corner, sprites.label(label, STYLE.WHITE));
     }
   }
 }

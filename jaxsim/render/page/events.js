@@ -1,4 +1,5 @@
-// What happened to the agents: in the task's words where it has some, and else in general ones.
+// What happened to the agents: in the task's words where it has some, and in general ones.
+// _events.py follows the same rules.
 
 const OUTCOMES = [
   "waited",
@@ -10,7 +11,7 @@ const OUTCOMES = [
 ];
 const BY_A_WALL = OUTCOMES.indexOf("blocked by a wall");
 const BY_AN_AGENT = OUTCOMES.indexOf("blocked by an agent");
-const [ARRIVED, LEFT] = ["arrived", "left the grid"];
+const [ARRIVED, LEFT, LEFT_GOAL] = ["arrived", "left the grid", "left its goal"];
 
 // `before` and `after` are the frames on either side of one step.
 
@@ -18,18 +19,44 @@ function hasLeft(before, after, agent) {
   return before.present[agent] && !after.present[agent];
 }
 
+function hasGoal({ goals, present, idle }, agent) {
+  return Boolean(goals && present[agent] && !idle?.[agent]);
+}
+
+function standsOnGoal(frame, agent) {
+  return hasGoal(frame, agent) && sameCell(frame.goals, frame.positions, agent);
+}
+
+function hasOwnEvent({ events, present }, agent) {
+  const slots = events ? events.length / present.length : 0;
+  for (let slot = 0; slot < slots; slot++) if (events[agent * slots + slot] >= 0) return true;
+  return false;
+}
+
 /** A task may hand out the next goal in the very step that reaches the last. */
 function hasArrived(before, after, agent) {
-  if (!before.goals || !sameCell(before.goals, after.positions, agent)) return false;
-  const moved = !sameCell(before.positions, after.positions, agent);
-  const done = !after.present[agent] || !sameCell(before.goals, after.goals, agent);
-  return before.present[agent] && (moved || done);
+  if (!hasGoal(before, agent) || !sameCell(before.goals, after.positions, agent)) return false;
+  if (!sameCell(before.positions, after.positions, agent)) return true;
+  const done = !hasGoal(after, agent) || !sameCell(before.goals, after.goals, agent);
+  // Without a move, an event of the task's says why the goal has changed.
+  return done && !hasOwnEvent(after, agent);
+}
+
+function hasLeftGoal(before, after, agent) {
+  if (!standsOnGoal(before, agent) || !hasGoal(after, agent)) return false;
+  return sameCell(before.goals, after.goals, agent) && !standsOnGoal(after, agent);
 }
 
 function isOnGoal(before, after, agent) {
-  if (!after.goals) return false;
-  const there = after.present[agent] && sameCell(after.goals, after.positions, agent);
-  return there || hasArrived(before, after, agent);
+  return standsOnGoal(after, agent) || hasArrived(before, after, agent);
+}
+
+/** Whether an agent has stopped serving an item that is still there. */
+function hasDropped(before, after, agent) {
+  const item = before.assigned?.[agent] ?? -1;
+  if (item < 0 || item === after.assigned[agent] || after.item_kinds[item] < 0) return false;
+  const isSameItem = before.item_numbers?.[item] === after.item_numbers?.[item];
+  return isSameItem && Boolean(before.present[agent] && after.present[agent]);
 }
 
 function isTaken(before, after, item) {
@@ -42,30 +69,44 @@ function isBlocked(before, after, agent) {
 
 /** Whether an event is a task's words for the cause of a block, such as "blocked by food". */
 function namesBlock(event) {
-  return /^blocked\b/i.test(event ?? "");
+  return /^blocked\b/i.test(event);
 }
 
-/** The words for a block, in a step that may have an `event` too. */
-function blockWords(outcome, event) {
-  if (namesBlock(event)) return event;
-  // A task's own obstacles have the outcome of a wall, and the event may be about one of those.
-  return event && outcome === BY_A_WALL ? "blocked by an obstacle" : OUTCOMES[outcome];
+/** The words for a block, in a step that may have the task's `own` events too. */
+function blockWords(outcome, own) {
+  // A task's own obstacles have the outcome of a wall, and an event may be about one of those.
+  const isOwn = own.length && outcome === BY_A_WALL;
+  return own.find(namesBlock) ?? (isOwn ? "blocked by an obstacle" : OUTCOMES[outcome]);
 }
 
-/** Whether an agent has an event of the task's that no ring or filled goal already shows. */
-function isStarred({ eventNames }, before, after, agent) {
-  if (!after.events || after.events[agent] < 0 || !after.present[agent]) return false;
-  const event = eventNames[after.events[agent]];
-  if (event === ARRIVED) return !isOnGoal(before, after, agent);
-  return !(namesBlock(event) && isBlocked(before, after, agent));
+/** The words for the events that the task names. */
+function ownEvents({ eventNames, eventSlots }, { events }, agent) {
+  if (!events) return [];
+  const codes = [...events.subarray(agent * eventSlots, (agent + 1) * eventSlots)];
+  return codes.filter((code) => code >= 0).map((code) => eventNames[code] || `event ${code}`);
 }
 
-/** The words for an event, or undefined if there was none. */
-function eventOf({ eventNames }, before, after, agent) {
-  const event = after.events ? after.events[agent] : -1;
-  if (event >= 0) return eventNames[event] || `event ${event}`;
-  if (hasArrived(before, after, agent)) return ARRIVED;
-  if (hasLeft(before, after, agent)) return LEFT;
+/** Those of them that no ring or filled goal already shows. */
+function starredEvents(recording, before, after, agent) {
+  if (!after.present[agent] || !hasOwnEvent(after, agent)) return [];
+  return ownEvents(recording, after, agent).filter((event) => {
+    if (event === ARRIVED) return !isOnGoal(before, after, agent);
+    return !(namesBlock(event) && isBlocked(before, after, agent));
+  });
+}
+
+/** The words for all of an agent's events in one step, each once. */
+function eventsOf(recording, before, after, agent) {
+  const events = new Set(ownEvents(recording, after, agent));
+  // A task that assigns items has words of its own for reaching them.
+  if (!(after.assigned && after.events) && hasArrived(before, after, agent)) events.add(ARRIVED);
+  if (hasLeftGoal(before, after, agent)) events.add(LEFT_GOAL);
+  if (hasDropped(before, after, agent)) {
+    const verb = after.assigned[agent] < 0 ? "was taken off" : "changed";
+    events.add(`${verb} its ${recording.itemNoun}`);
+  }
+  if (hasLeft(before, after, agent)) events.add(LEFT);
+  return [...events];
 }
 
 /**

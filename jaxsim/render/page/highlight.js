@@ -8,6 +8,7 @@ const LINES = {
   window: { width: 0.7, dashes: [] },
   goal: { width: 2, dashes: [] },
   ring: { width: 1.5, dashes: [] },
+  service: { width: 0.6, dashes: [] },
 };
 const MOST_RINGS = 500; // more would be slow, and hide the map
 
@@ -98,8 +99,8 @@ function markSlider(canvas, history) {
     pen.fillRect(Math.round(step * pitch), top, thickness, length);
   };
   band(STILL, KIND_COLOURS.still, length);
-  history.steps.forEach(({ event, block }, step) => {
-    if (event && event !== block) mark(step, KIND_COLOURS.event, 0);
+  history.steps.forEach(({ events, block }, step) => {
+    if (events.length) mark(step, KIND_COLOURS.event, 0);
     if (block) mark(step, KIND_COLOURS.blocked, height - length);
   });
   band(STUCK, KIND_COLOURS.stuck, length / 2);

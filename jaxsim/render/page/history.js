@@ -3,10 +3,10 @@
 const PATH_REACH = 20; // the steps of a path that are drawn each way, where no goal bounds it
 
 class History {
-  // One for each step: { cell, goal, present, outcome, flags, event, block, moves so far }.
-  // `event` and `block` are words, which are the same if the event names the block.
+  // One for each step: { cell, goal, present, outcome, flags, events, block, serves, moves so far }.
+  // `events`, `block` and `serves` are words. An event that names the block is only the `block`.
   steps = [];
-  // Runs of like steps: { first, last, event, block }, or { first, last, stay: STILL or STUCK }.
+  // Runs of like steps: { first, last }, with `events` and `block`, a flag as `stay`, or `serves`.
   entries = [];
   marks = new Set(); // the keys of KIND_COLOURS that it has on the slider
 
@@ -17,19 +17,22 @@ class History {
       const last = this.steps.at(-1);
       const takesPart = before.present[agent] || after.present[agent];
       const [flags, outcome] = [activity.at(step)[agent], after.outcome[agent]];
-      const event = flags & HAS_EVENT ? eventOf(recording, before, after, agent) : undefined;
-      const block = flags & BLOCKED ? blockWords(outcome, event) : undefined;
+      const all = flags & MAY_HAVE_EVENT ? eventsOf(recording, before, after, agent) : [];
+      const block = flags & BLOCKED ? blockWords(outcome, ownEvents(recording, after, agent)) : "";
+      const events = all.filter((event) => event !== block);
+      const item = servedItem(after, agent);
       this.steps.push({
         cell: takesPart ? endOfStep(before, after, agent) : last?.cell,
-        goal: after.goals && cellOf(after.goals, agent),
+        goal: hasGoal(after, agent) && cellOf(after.goals, agent),
         present: after.present[agent],
         outcome,
         flags,
-        event,
+        events,
         block,
+        serves: item >= 0 && numberedItem(recording, after, item),
         moves: (last?.moves ?? 0) + Boolean(flags & MOVED),
       });
-      if (event && event !== block) this.marks.add("event");
+      if (events.length) this.marks.add("event");
       if (block) this.marks.add("blocked");
       if (flags & STILL) this.marks.add("still");
       if (flags & STUCK) this.marks.add("stuck");
@@ -39,30 +42,35 @@ class History {
 
   /** A stuck agent's short stands are no entries of their own, but its blocks are. */
   enterRuns() {
-    let [lastStay, lastHappening] = [null, null];
+    let [lastStay, lastService, lastHappening] = [null, null, null];
     const enter = (entry) => this.entries[this.entries.push(entry) - 1];
-    this.steps.forEach(({ flags, event, block }, step) => {
-      const stay = flags & STUCK || flags & STILL;
-      if (stay && lastStay?.stay === stay && lastStay.last === step - 1) lastStay.last = step;
-      else if (stay) lastStay = enter({ first: step, last: step, stay });
-      if (this.begins(null, step)) lastHappening = enter({ first: step, last: step, event, block });
+    const prolong = (run, key, value, step) => {
+      if (!value) return null;
+      if (run?.[key] === value) return Object.assign(run, { last: step });
+      return enter({ first: step, last: step, [key]: value });
+    };
+    this.steps.forEach(({ flags, events, block, serves }, step) => {
+      lastStay = prolong(lastStay, "stay", flags & STUCK || flags & STILL || flags & IDLE, step);
+      if (this.begins(null, step)) lastHappening = enter({ first: step, last: step, events, block });
       else if (block) lastHappening.last = step;
+      lastService = prolong(lastService, "serves", serves, step);
     });
   }
 
   /** As for a `Survey`, but null also stands for blocks, of which like ones in a row are one. */
   begins(kind, step) {
-    const [old, { flags, event, block }] = [this.steps[step - 1], this.steps[step]];
+    const [old, { flags, events, block }] = [this.steps[step - 1], this.steps[step]];
     if (kind?.flag) return Boolean(flags & ~old?.flags & kind.flag);
-    if (kind) return event === kind.event;
-    if (event && event !== block) return true;
-    return Boolean(block) && !(old?.block === block && old.event === event);
+    if (kind) return events.includes(kind.event) || block === kind.event;
+    if (events.length) return true;
+    return Boolean(block) && !(old?.block === block && !old.events.length);
   }
 
-  /** The entries as they stand after `step`. */
+  /** The entries that have begun by `step`, the latest first. Each is whole, whatever the step. */
   entriesUpTo(step) {
+    const end = ({ last }) => Math.min(last, step);
     const begun = this.entries.filter(({ first }) => first <= step);
-    return begun.map((entry) => (entry.last > step ? { ...entry, last: step } : entry));
+    return begun.reverse().sort((a, b) => end(b) - end(a));
   }
 
   /** The step in which an agent left the grid, if it is off it at `step` and was once on it. */
@@ -78,7 +86,7 @@ class History {
     // Of an agent that has left the grid, the last leg stays.
     if (!present) return steps[step].cell ? this.legAt(this.departureBy(step) - 1) : null;
     const reach = goal ? Infinity : PATH_REACH;
-    const isOnItsWay = (at) => steps[at]?.present && (!goal || isSame(steps[at].goal, goal));
+    const isOnItsWay = (at) => steps[at]?.present && isSame(steps[at].goal || [], goal || []);
     let [first, last] = [step, step];
     while (step - first < reach && isOnItsWay(first - 1)) first--;
     while (last - step < reach && isOnItsWay(last) && last + 1 < steps.length) last++;

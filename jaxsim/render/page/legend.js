@@ -8,14 +8,18 @@ class Legend {
     this.hasWalls = recording.allFrames("walls").includes(1);
     this.hasLabels = recording.allFrames("labels")?.some(Number.isFinite);
     this.teams = new Set();
+    this.busyTeams = new Set(); // those with an agent that is not always idle
     this.itemKinds = new Map(); // to whether any item of that kind has a label
     this.takenKinds = new Set();
     const changes = (...names) =>
       recording.arrays.some(({ name, constant }) => names.includes(name) && !constant);
     for (let step = 0; step <= recording.lastStep; step++) {
       const [before, frame] = recording.around(step);
-      if (!step || changes("teams", "present")) {
-        frame.teams?.forEach((team, i) => frame.present[i] && this.teams.add(team));
+      if (!step || changes("teams", "present", "idle")) {
+        frame.teams?.forEach((team, i) => {
+          if (frame.present[i]) this.teams.add(team);
+          if (frame.present[i] && !frame.idle?.[i]) this.busyTeams.add(team);
+        });
       }
       if (!step || changes("item_kinds", "item_labels")) {
         frame.item_kinds?.forEach((kind, i) => {
@@ -32,6 +36,9 @@ class Legend {
     const plain = side < STYLE.LEAST_FOR_SHAPES;
     const detailed = side >= STYLE.LEAST_FOR_DETAIL;
     const selection = history ? this.selectionEntries(history, step, side) : [];
+    if (drawsServices(this.recording, layers)) {
+      selection.unshift([`to the ${this.recording.itemNoun} that it serves`, "service", STYLE.INK]);
+    }
     if (found) selection.push([found.words, "ring", STYLE.INK]);
     const view = JSON.stringify([plain, detailed, layers, selection]);
     if (view === this.view) return;
@@ -67,10 +74,15 @@ class Legend {
     const entries = teams.map((team) => [
       teamName(recording, team),
       ["agent", team % COLOURS.length],
+      ...(this.busyTeams.has(team) ? [] : [["idle"]]),
     ]);
     const colour = (teams[0] ?? STATES.agent) % COLOURS.length;
     const agent = ["agent", colour];
     if (!teams.length) entries.push(["agent", agent]);
+    // A team that is always idle already stands for that.
+    if (survey.activity.has(IDLE) && this.busyTeams.size === teams.length) {
+      entries.push(["idle", ["agent", this.colourOfFirst(IDLE)], ["idle"]]);
+    }
     if (!plain && recording.allFrames("headings")) {
       entries.push(["facing up", agent, ["arrow", 1]]);
     }
@@ -116,7 +128,7 @@ class Legend {
   itemEntries(plain, detailed) {
     const { itemNames, itemLabelName } = this.recording;
     const kinds = [...this.itemKinds].sort(([a], [b]) => a - b);
-    return kinds.flatMap(([kind, labelled]) => {
+    const entries = kinds.flatMap(([kind, labelled]) => {
       const name = itemNames[kind] ?? (kinds.length > 1 ? `item ${kind}` : "item");
       const [, ink] = STYLE.ITEMS[kind % STYLE.ITEMS.length];
       const entry =
@@ -126,6 +138,13 @@ class Legend {
       const taken = [`${name}, just taken`, ["taken", kind]];
       return !plain && this.takenKinds.has(kind) ? [entry, taken] : [entry];
     });
+    if (detailed && (this.hasPiles ??= this.recording.hasPiles())) {
+      const [[kind]] = kinds;
+      const [, ink] = STYLE.ITEMS[kind % STYLE.ITEMS.length];
+      const count = pileText(2, this.recording.allFrames("item_labels"));
+      entries.push(["how many are on one cell", ["item", kind], ["label", [count, ink]]]);
+    }
+    return entries;
   }
 
   /** Entries [name, one of `LINES` or "mark", colour]. */

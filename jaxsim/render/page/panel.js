@@ -1,7 +1,7 @@
 // The words beside the board: how the world stands, and what happened to the selected agent.
 
 const WINDOW_PIXELS = 352;
-const ENTRIES_SHOWN = 5;
+const ENTRIES_SHOWN = 6;
 const MOST_BLOCKERS = 4; // a longer list tells no more than "an agent"
 
 class Panel {
@@ -36,6 +36,7 @@ class Panel {
       byId("totals"),
       kinds.map((kind) => [kind.name, total(kind)]),
     );
+    listServices(this.recording, this.recording.frame(step));
   }
 
   /** Say how to select an agent, or which numbers there are if a wrong one was typed. */
@@ -52,9 +53,8 @@ class Panel {
     byId("hint").hidden = history !== null;
     byId("details").hidden = history === null;
     if (history === null) return;
-    const entries = history.entriesUpTo(step);
-    setTerms(byId("facts"), this.facts(history, step, entries));
-    const latest = [...entries].sort((a, b) => b.last - a.last).slice(0, ENTRIES_SHOWN);
+    setTerms(byId("facts"), this.facts(history, step));
+    const latest = history.entriesUpTo(step).slice(0, ENTRIES_SHOWN);
     setTerms(
       byId("history"),
       latest.map((entry) => [stepsLink(entry), this.words(history.agent, entry)]),
@@ -80,11 +80,11 @@ class Panel {
   }
 
   /** Pairs of a name and its value. */
-  facts(history, step, entries) {
+  facts(history, step) {
     const { agent, steps } = history;
     const { recording } = this;
     const frame = recording.frame(step);
-    const { present, cell, goal } = steps[step];
+    const { present, cell, goal, serves } = steps[step];
     if (!cell) return [["Cell", steps.at(-1).cell ? "not yet on the grid" : "never on the grid"]];
     const facts = [
       ["Kind", frame.teams && teamName(recording, frame.teams[agent])],
@@ -92,42 +92,46 @@ class Panel {
       ["Cell", present ? cellWords(cell) : "off the grid"],
       ["Facing", present && frame.headings && STYLE.HEADINGS[frame.headings[agent]][0]],
       ["Goal", present && goal && cellWords(goal)],
+      ["Serves", serves && itemWords(recording, frame, frame.assigned[agent])],
       ["Outcome", this.outcome(history, step)],
       ["So far", tally(history, step).map((line) => element("div", line))],
-      ["Longest stuck", longestStuck(entries)],
+      ["Longest stuck", longestStuck(history.entries)],
     ];
     return facts.filter(([, value]) => value);
   }
 
   outcome(history, step) {
-    const { present, event, block, flags, outcome } = history.steps[step];
+    const { present, events, block, flags, outcome } = history.steps[step];
     if (!present) {
       const left = history.departureBy(step);
-      const both = new Set([history.steps[left].event, history.steps[left].block]);
-      return `${[...both].filter(Boolean).join("; ")} at step ${left}`;
+      const all = [...history.steps[left].events, history.steps[left].block];
+      const reasons = all.filter((words) => words && words !== LEFT);
+      return `${reasons.join("; ") || LEFT} at step ${left}`;
     }
-    if (event || block) {
-      return this.words(history.agent, { first: step, last: step, event, block });
+    if (events.length || block) {
+      return this.words(history.agent, { first: step, last: step, events, block });
     }
     if (!step) return "none yet";
     if (this.recording.isRepeat(step)) return "none, since the episode is over";
-    if (flags & MOVED) return "moved";
-    if (flags & TURNED) return "turned";
+    const motion = (flags & MOVED && "moved") || (flags & TURNED && "turned");
+    if (flags & IDLE) return motion ? `${motion} while idle` : "idle";
+    if (motion) return motion;
     if (flags & ON_GOAL) return "rested on its goal";
     return flags & STILL ? "stood still" : OUTCOMES[outcome];
   }
 
   /** What happened to an agent in the steps of an entry, as text and links. */
-  words(agent, { first, last, event, block, stay }) {
+  words(agent, { first, last, events, block, stay, serves }) {
+    if (serves) return [`serves ${serves}`];
     if (stay) return [stayWords(stay, last - first + 1)];
-    if (!block) return [event];
+    if (!block) return [events.join("; ")];
     const blockers = block === OUTCOMES[BY_AN_AGENT] ? this.blockersIn(agent, first, last) : [];
     const named = blockers.flatMap((other, at) => [
       at ? (at + 1 < blockers.length ? ", " : " or ") : "blocked by agent ",
       link(other, { agent: other }),
     ]);
     const known = blockers.length && blockers.length <= MOST_BLOCKERS;
-    return [event && event !== block ? `${event}; ` : "", ...(known ? named : [block])];
+    return [...events.map((event) => `${event}; `), ...(known ? named : [block])];
   }
 
   /** Who can have blocked an agent in any of some steps. Play asks for the same steps again. */
@@ -148,7 +152,8 @@ function stepsLink({ first, last }) {
 }
 
 function stayWords(flag, steps) {
-  return `${flag === STUCK ? "stuck" : "stood still"} for ${counted(steps, "step")}`;
+  const words = { [STUCK]: "stuck", [STILL]: "stood still", [IDLE]: "idle" };
+  return `${words[flag]} for ${counted(steps, "step")}`;
 }
 
 function longestStuck(entries) {
@@ -176,8 +181,9 @@ function tally({ steps }, step) {
   return [
     counted(steps[step].moves, "move"),
     ...lineOf(TURNED, (count) => counted(count, "turn")),
-    ...linesOf(past.map(({ event, block }) => event !== block && event)),
+    ...linesOf(past.flatMap(({ events }) => events)),
     ...linesOf(past.map(({ block }) => block)),
     ...lineOf(STILL, (count) => stayWords(STILL, count)),
+    ...lineOf(IDLE, (count) => stayWords(IDLE, count)),
   ];
 }

@@ -87,7 +87,10 @@ class Player {
     if (place) this.moveView().centreOn(place[0] + 0.5, place[1] + 0.5);
   }
 
-  /** Select the agent nearest to a point of the canvas. Agents on one cell are taken in turn. */
+  /**
+   * Select the agent nearest to a point of the canvas, or else one that serves an item there.
+   * Several are taken in turn.
+   */
   selectAt(x, y) {
     const { recording, time } = this;
     const [row, col] = this.board.placeAt(x, y);
@@ -103,6 +106,9 @@ class Player {
       const distance = Math.hypot(place[0] + 0.5 - row, place[1] + 0.5 - col);
       if (distance < least) [nearest, least] = [[], distance];
       if (distance === least) nearest.push(i);
+    }
+    if (!nearest.length && byId("items").checked) {
+      nearest = itemsOn(frame, [row, col].map(Math.floor)).flatMap((item) => serversOf(frame, item));
     }
     this.select(nearest[(nearest.indexOf(this.history?.agent) + 1) % nearest.length] ?? null);
   }
@@ -134,6 +140,7 @@ class Player {
     layers.stuck = layers.agents && !heat.pixels; // its colour would read as heat
     if (byId("follow").checked) this.centreOnSelected();
     board.draw(time, layers, this.activity.at(step));
+    if (drawsServices(this.recording, layers)) drawServices(board, time);
     if (history) highlight(board, history, time);
     if (finder.found) ringCells(board, finder.found.cells);
     this.legend.show(board.sprites.side, layers, history, step, finder.found);

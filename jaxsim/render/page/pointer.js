@@ -1,8 +1,46 @@
 // What a mouse or a finger does on the board.
 
 const CLICK_SLACK = 6; // screen pixels; a pointer that moves less has clicked
+const MOST_NAMED = 6; // of the agents on a cell, and of its items
 
-/** The frame around the cell that is pointed at, and its row and column in a corner. */
+/** The first few of some things in words, and how many more there are. */
+function firstFew(things, wordsOf) {
+  const others = things.length - MOST_NAMED;
+  const rest = others > 0 ? [`${NUMBERS.format(others)} more`] : [];
+  return [...things.slice(0, MOST_NAMED).map(wordsOf), ...rest];
+}
+
+function agentWords(agents) {
+  if (!agents.length) return "no agent";
+  return `${agents.length > 1 ? "agents" : "agent"} ${firstFew(agents, String).join(", ")}`;
+}
+
+/** A list that tells of the agents, goals and items on a cell. */
+function contentsOf(recording, frame, cell) {
+  const isThere = (cells, agent) => isSame(cellOf(cells, agent), cell);
+  const agents = agentsWhere(frame, (agent) => isThere(frame.positions, agent));
+  const bound = agentsWhere(frame, (agent) => hasGoal(frame, agent) && isThere(frame.goals, agent));
+  const items = itemsOn(frame, cell);
+  const ofAgent = (agent) => {
+    const item = servedItem(frame, agent);
+    if (frame.idle?.[agent]) return `agent ${agent}, idle`;
+    return `agent ${agent}${item < 0 ? "" : `, serves ${numberedItem(recording, frame, item)}`}`;
+  };
+  const ofItem = (item) => {
+    if (!frame.assigned) return recording.itemNames[frame.item_kinds[item]] ?? "item";
+    return `${numberedItem(recording, frame, item)}: ${agentWords(serversOf(frame, item))}`;
+  };
+  // Those that are served come first, so that a long pile does not hide them.
+  const served = new Set(items.length > 1 ? frame.assigned : []);
+  items.sort((a, b) => served.has(b) - served.has(a));
+  return [
+    ...firstFew(agents, ofAgent),
+    ...(bound.length ? [`goal of ${agentWords(bound)}`] : []),
+    ...firstFew(items, ofItem),
+  ];
+}
+
+/** The frame around the cell that is pointed at, and words about it in a corner. */
 class CellName {
   pointedAt = () => null; // gives the cell, which for a mouse changes with the view
   step = 0; // that the board shows
@@ -26,8 +64,14 @@ class CellName {
     const cell = this.pointedAt();
     byId("cell-name").hidden = byId("cell-frame").hidden = !cell;
     if (!cell) return;
-    const planes = this.board.recording.planesAt(this.step, cell);
-    setText(byId("cell-name"), [cellWords(cell), ...planes, ...this.heat.wordsAt(cell)].join(" · "));
+    const { recording } = this.board;
+    const words = [
+      cellWords(cell),
+      ...contentsOf(recording, recording.frame(this.step), cell),
+      ...recording.planesAt(this.step, cell),
+      ...this.heat.wordsAt(cell),
+    ];
+    setText(byId("cell-name"), words.join(" · "));
     const { left, top, scale } = this.board;
     const box = { left: left + cell[1] * scale, top: top + cell[0] * scale, width: scale };
     // The name keeps out of the half that the cell is in.

@@ -1,43 +1,76 @@
-// Under the slider, a row of bars for each kind of event: its rate over time.
+// Under the slider: a row for each of the task's counts, and one of bars for each kind of event.
 
-const RATES = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const SMALL_NUMBERS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+function rateText(value) {
+  if (!Number.isFinite(value)) return "no value";
+  return Math.abs(value) >= 100 ? NUMBERS.format(Math.round(value)) : SMALL_NUMBERS.format(value);
+}
 
 class Rates {
-  constructor({ lastStep }, { kinds }) {
+  constructor(recording, { kinds }) {
+    const { lastStep, countNames } = recording;
     this.lastStep = lastStep;
     this.barSteps = Math.ceil(lastStep / STYLE.MOST_BARS);
-    this.rows = lastStep ? kinds.map((kind) => this.rowOf(kind)) : [];
+    const valuesOf = (count) =>
+      Array.from({ length: lastStep + 1 }, (_, step) => recording.frame(step).counts[count]);
+    this.rows = [
+      ...countNames.map((name, count) => this.countRow(name, valuesOf(count))),
+      ...(lastStep ? kinds.map((kind) => this.rateRow(kind)) : []),
+    ];
     byId("rates").append(...this.rows.map(({ row }) => row));
     byId("rates").hidden = !this.rows.length;
   }
 
-  /** The elements of a kind's row, and its mean count a step for each bar. */
-  rowOf({ name, colour, totals }) {
+  /** Every step has its own value, so nothing is averaged. */
+  countRow(name, values) {
+    const known = values.filter(Number.isFinite);
+    const peak = known.reduce((a, b) => Math.max(a, b), -Infinity);
+    const [low, high] = [known.reduce((a, b) => Math.min(a, b), 0), Math.max(peak, 0)];
+    const outline = values.slice(1).map((value, before) => {
+      const share = Number.isFinite(value) ? (value - low) / (high - low || 1) : 0;
+      return `V${(1 - share).toFixed(3)}H${before + 1}`;
+    });
+    const varies = known.some((value) => value !== peak);
+    const most = varies ? `, peak ${rateText(peak)} at step ${values.indexOf(peak)}` : "";
+    const wordsAt = (step) => `${rateText(values[step])} now${most}`;
+    return { ...this.chart("rate count", name, outline, KIND_COLOURS.count), wordsAt };
+  }
+
+  rateRow({ name, colour, totals }) {
     const { lastStep, barSteps } = this;
     const bars = [];
     for (let start = 0; start < lastStep; start += barSteps) {
       const end = Math.min(start + barSteps, lastStep);
-      bars.push({ start, end, mean: (totals[end] - totals[start]) / (end - start) });
+      // A last bar that is narrower reaches back, so that it is a mean of as many steps.
+      bars.push({ end, mean: (totals[end] - totals[end - barSteps]) / barSteps });
     }
     const peak = Math.max(...bars.map(({ mean }) => mean));
     const outline = bars.map(({ end, mean }) => `V${1 - (mean / peak || 0)}H${end}`);
-    const chart = svgElement("svg", { viewBox: `0 0 ${lastStep} 1`, preserveAspectRatio: "none" });
-    chart.append(svgElement("path", { d: `M0 1${outline.join("")}V1Z`, fill: colour }));
+    const means = barSteps > 1 ? ` (means of ${barSteps} steps)` : "";
+    const wordsAt = (step) => {
+      const rate = step ? bars[Math.ceil(step / barSteps) - 1].mean : 0;
+      return `${rateText(rate)} a step, peak ${rateText(peak)}${means}`;
+    };
+    return { ...this.chart("rate", name, outline, colour), wordsAt };
+  }
+
+  /** The elements of a row. `outline` is the top edge of its chart, whose height is 1. */
+  chart(className, name, outline, fill) {
+    const viewBox = `0 0 ${Math.max(this.lastStep, 1)} 1`;
+    const svg = svgElement("svg", { viewBox, preserveAspectRatio: "none" });
+    svg.append(svgElement("path", { d: `M0 1${outline.join("")}V1Z`, fill }));
     const part = (tag, className, ...children) =>
       Object.assign(element(tag, ...children), { className });
     const value = part("span", "value");
-    const row = part("div", "rate", part("span", "name", name), part("div", "bars", chart), value);
-    row.title = `${name}: each bar is the mean of ${counted(barSteps, "step")}`;
-    return { row, value, bars, peak };
+    const row = part("div", className, part("span", "name", name), part("div", "bars", svg), value);
+    row.title = name;
+    return { row, value };
   }
 
   showStep(step) {
     this.place("--now", step);
-    const bar = Math.max(Math.ceil(step / this.barSteps) - 1, 0);
-    for (const { value, bars, peak } of this.rows) {
-      const rate = step ? bars[bar].mean : 0;
-      setText(value, `${RATES.format(rate)} a step, peak ${RATES.format(peak)}`);
-    }
+    for (const { value, wordsAt } of this.rows) setText(value, wordsAt(step));
   }
 
   /** Mark the steps that the heat counts, unless it counts all or none. */

@@ -8,6 +8,7 @@ const ARRAY_TYPES = {
   "<i2": Int16Array,
   "<i4": Int32Array,
   "<f4": Float32Array,
+  "<f8": Float64Array,
 };
 const FIRST_BLOCKED = 2; // of the outcomes
 const AHEAD = { 1: [-1, 0], 2: [1, 0], 3: [0, -1], 4: [0, 1] }; // by heading
@@ -60,6 +61,12 @@ class Recording {
       { length: header.arrays.planes?.shape[1] ?? 0 },
       (_, plane) => header.plane_names[plane] ?? `plane ${plane}`,
     );
+    this.countNames = Array.from(
+      { length: header.arrays.counts?.shape[1] ?? 0 },
+      (_, count) => header.count_names[count] ?? `count ${count}`,
+    );
+    this.eventSlots = header.arrays.events ? (header.arrays.events.shape[2] ?? 1) : 0;
+    this.itemNoun = header.item_noun || "item";
     this.teamNames = header.team_names;
     this.itemNames = header.item_names;
     this.eventNames = header.event_names;
@@ -126,15 +133,24 @@ class Recording {
 
   /** Whether two agents ever share a cell. */
   hasCrowds() {
-    const taken = new Uint8Array(this.height * this.width);
+    return this.everShare("positions", ({ present }, agent) => present[agent]);
+  }
+
+  /** Whether two items ever do. */
+  hasPiles() {
+    return this.everShare("items", ({ item_kinds: kinds }, item) => kinds[item] >= 0);
+  }
+
+  everShare(name, isShown) {
+    const takenAt = new Int32Array(this.height * this.width).fill(-1); // each cell's latest step
     for (let step = 0; step <= this.lastStep; step++) {
-      const { positions, present } = this.frame(step);
-      for (let i = 0; i < this.agents; i++) {
-        if (present[i] && taken[positions[2 * i] * this.width + positions[2 * i + 1]]++)
-          return true;
-      }
-      for (let i = 0; i < this.agents; i++) {
-        taken[positions[2 * i] * this.width + positions[2 * i + 1]] = 0;
+      const frame = this.frame(step);
+      const cells = frame[name] ?? [];
+      for (let i = 0; 2 * i < cells.length; i++) {
+        if (!isShown(frame, i)) continue;
+        const cell = cells[2 * i] * this.width + cells[2 * i + 1];
+        if (takenAt[cell] === step) return true;
+        takenAt[cell] = step;
       }
     }
     return false;

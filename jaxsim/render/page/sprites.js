@@ -27,6 +27,11 @@ function labelText(value) {
     : String(Number(value.toPrecision(2)));
 }
 
+/** The number of items on a cell, which must not read as the label of one. */
+function pileText(count, haveLabels) {
+  return haveLabels ? `×${count}` : String(count);
+}
+
 function disc(pen, colour, radius, middle = 0.5) {
   pen.fillStyle = colour;
   pen.beginPath();
@@ -63,6 +68,12 @@ const SHAPES = {
   agent(pen, side, colour) {
     if (side < STYLE.LEAST_FOR_SHAPES) square(pen, COLOURS[colour]);
     else disc(pen, COLOURS[colour], side < STYLE.LEAST_FOR_DETAIL ? 0.48 : 0.4);
+  },
+  // It goes over an agent's disc.
+  idle(pen, side) {
+    if (side < STYLE.LEAST_FOR_SHAPES) return square(pen, STYLE.FLOOR, 1 - STYLE.IDLE_TINT);
+    pen.globalAlpha = 1 - STYLE.IDLE_TINT;
+    disc(pen, STYLE.FLOOR, side < STYLE.LEAST_FOR_DETAIL ? 0.48 : 0.4);
   },
   blocked(pen, side, colour) {
     if (side < STYLE.LEAST_FOR_SHAPES) return square(pen, STYLE.INK);
@@ -133,7 +144,7 @@ const SHAPES = {
   },
   label(pen, side, [text, ink]) {
     pen.resetTransform();
-    pen.font = `bold ${side * Math.min(0.5, 0.9 / text.length)}px system-ui, sans-serif`;
+    pen.font = `bold ${side * Math.min(0.56, 0.96 / text.length)}px system-ui, sans-serif`;
     Object.assign(pen, { fillStyle: ink, textAlign: "center", textBaseline: "middle" });
     pen.fillText(text, side / 2, side * 0.53);
   },
@@ -164,10 +175,10 @@ class Sprites {
     return (this.made[name][variant] ??= this.make(name, variant));
   }
 
-  label(value, ink) {
-    const key = `${value}${ink}`;
+  label(text, ink) {
+    const key = text + ink;
     if (this.labels.size > MOST_LABELS) this.labels.clear();
-    if (!this.labels.has(key)) this.labels.set(key, this.make("label", [labelText(value), ink]));
+    if (!this.labels.has(key)) this.labels.set(key, this.make("label", [text, ink]));
     return this.labels.get(key);
   }
 

@@ -41,12 +41,16 @@ class Survey {
       const [before, after] = recording.around(step);
       const flags = activity.at(step);
       for (let i = 0; i < flags.length; i++) {
-        if (!(flags[i] & HAS_EVENT)) continue;
-        const event = eventOf(recording, before, after, i);
-        if (!events.has(event)) events.set(event, new Uint32Array(recording.lastStep + 1));
-        events.get(event)[step]++;
-        if (isStarred(recording, before, after, i)) note(this.starred, teamColour(after, i), event);
-        if (hasLeft(before, after, i)) note(this.departures, teamColour(after, i), event);
+        if (!(flags[i] & MAY_HAVE_EVENT)) continue;
+        const colour = teamColour(after, i);
+        for (const event of eventsOf(recording, before, after, i)) {
+          if (!events.has(event)) events.set(event, new Uint32Array(recording.lastStep + 1));
+          events.get(event)[step]++;
+          if (hasLeft(before, after, i)) note(this.departures, colour, event);
+        }
+        for (const event of starredEvents(recording, before, after, i)) {
+          note(this.starred, colour, event);
+        }
       }
     }
     return events;
@@ -65,10 +69,10 @@ class Survey {
     const [old, flags] = [activity.at(step - 1), activity.at(step)];
     const [before, after] = recording.around(step);
     const wordsOf = (agent) => {
-      if (kind?.flag) return flags[agent] & ~old[agent] & kind.flag && `now ${kind.name}`;
-      const event = flags[agent] & HAS_EVENT && eventOf(recording, before, after, agent);
-      return (!kind || event === kind.event) && event;
+      if (kind?.flag) return flags[agent] & ~old[agent] & kind.flag ? [`now ${kind.name}`] : [];
+      const events = flags[agent] & MAY_HAVE_EVENT ? eventsOf(recording, before, after, agent) : [];
+      return events.filter((event) => !kind || event === kind.event);
     };
-    return Array.from(flags, (_, agent) => [agent, wordsOf(agent)]).filter(([, words]) => words);
+    return [...flags.keys()].flatMap((agent) => wordsOf(agent).map((words) => [agent, words]));
   }
 }
