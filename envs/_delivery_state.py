@@ -50,7 +50,7 @@ class DeliveryState(State):
         headings: As in Fleet-v0, int32 [N], or None without `turning`.
         on_floor: bool [N]: the robots that can reach the orders' cells.
         has_news: Whether the pool or the walls have changed since `assign_orders` was called.
-        events: int32 [N]: what happened to each robot in the last step, as in the scene.
+        events: int32 [N]: each robot's first event in the last step, as in the scene.
         totals: What the metrics are made from.
         seed: uint32 [2]: the words of the key from which orders and their arrivals are drawn.
         tallies: What orders are drawn from, or None if they are listed.

@@ -308,17 +308,28 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         return counts_of(state)
 
     def scene(self, state: DeliveryState) -> Scene:
-        shared = super().scene(state)
+        shared, waiting = super().scene(state), state.orders.waiting
+        idle = state.present & (~state.busy | state.terminated)
+        if not self.team_names:
+            stages = state.busy.astype(jnp.int32) + state.carrying
+            shared = shared.replace(teams=stages, team_names=_TEAMS)
+        # The state keeps one event. Only a robot that has delivered can get an order as well.
+        got_another = (state.events == Event.DELIVERED) & state.busy
+        second = jnp.where(got_another, Event.ASSIGNED, Event.NOTHING)
         return shared.replace(
             headings=state.headings,
             goals=jnp.where(state.busy[:, None], state.goals, state.positions),
-            teams=state.busy.astype(jnp.int32) + state.carrying,
-            team_names=_TEAMS,
+            idle=idle,
+            assigned=state.assigned,
             items=state.orders.cells[:, 0],
-            item_kinds=jnp.where(state.orders.waiting, 0, -1),
+            item_kinds=jnp.where(waiting, 0, -1),
             item_names=("waiting order",),
-            events=state.events,
+            item_numbers=state.orders.numbers,
+            item_noun="order",
+            events=jnp.stack([state.events, second], axis=1),
             event_names=EVENT_NAMES,
+            counts=jnp.stack([waiting.sum(dtype=jnp.int32), state.total(idle), state.totals.lost]),
+            count_names=("waiting orders", "idle robots", "orders lost so far"),
         )
 
 

@@ -237,6 +237,8 @@ class Foraging(Env[ForagingState, ForagingParams]):
             item_label_name="level",
             events=_events(state),
             event_names=_EVENTS,
+            counts=(state.food_levels > 0).sum(dtype=jnp.int32)[None],
+            count_names=("food left",),
         )
 
     def _space_of_planes(self, shape: tuple[int, ...]) -> spaces.Box:

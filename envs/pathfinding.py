@@ -307,8 +307,11 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
 
     def scene(self, state: PathfindingState) -> Scene:
         events = jnp.where(_just_arrived(state, self.on_goal), 0, -1)
-        shared = super().scene(state)
-        return shared.replace(goals=state.goals, events=events, event_names=("arrived",))
+        scene = super().scene(state)
+        if self.on_goal != "next":
+            there = state.total(_on_goal(state))
+            scene = scene.replace(counts=there[None], count_names=("agents on their goals",))
+        return scene.replace(goals=state.goals, events=events, event_names=("arrived",))
 
     def early_ending(self, params: PathfindingParams) -> str | None:
         vanishes = self.on_goal == "vanish"

@@ -18,6 +18,8 @@ from ._headings import HEADINGS, check_headings, first_headings  # noqa: TID251
 from ._unread import refuse_unread  # noqa: TID251
 
 _EVENTS = ("delivered a shelf", "lifted a shelf", "put a shelf down", "blocked by a shelf")
+_BLOCKED = _EVENTS.index("blocked by a shelf")
+_LOADS = "empty robot", "robot with a shelf", "robot with a requested shelf"
 _NO_WALLS = "a robot warehouse has no walls and no other map: give it a floor"
 
 
@@ -45,7 +47,7 @@ class RobotWarehouseState(State):
         deliveries: Each robot's number of deliveries so far, int32 [N].
         returning: bool [N], true for the robots that have delivered and not unloaded since.
         idle_steps: The number of steps since the last delivery, an int32 scalar.
-        events: What each robot did in the last step, int8 [N], as in `Scene`.
+        events: Each robot's first event in the last step, int8 [N], as in `Scene`.
     """
 
     headings: Array
@@ -252,15 +254,20 @@ class RobotWarehouse(Env[RobotWarehouseState, RobotWarehouseParams]):
         goals = jnp.asarray(self._floor.goal_plane)
         kinds = [state.shelves == rules.REQUESTED, state.shelves == rules.SHELF, goals]
         shared = super().scene(state)
+        if not self.team_names:
+            shared = shared.replace(teams=state.loads.astype(jnp.int32), team_names=_LOADS)
+        # The state keeps one event, and a robot may deliver in a step in which it is blocked.
+        hidden = (state.outcome == Outcome.WALL) & (state.events != _BLOCKED)
+        second = jnp.where(hidden, jnp.int8(_BLOCKED), jnp.int8(-1))
         return shared.replace(
             headings=state.headings,
-            teams=state.loads.astype(jnp.int32),
-            team_names=("empty robot", "robot with a shelf", "robot with a requested shelf"),
             items=jnp.indices(self.size).reshape(2, -1).T,
             item_kinds=jnp.select(kinds, [0, 1, 2], -1).ravel(),
             item_names=("requested shelf", "shelf", "goal"),
-            events=state.events,
+            events=jnp.stack([state.events, second], axis=1),
             event_names=_EVENTS,
+            counts=jnp.stack([kinds[0].sum(dtype=jnp.int32), state.total(state.loads > 0)]),
+            count_names=("requested shelves that wait", "robots with a shelf"),
         )
 
     def _flags(self, state: RobotWarehouseState) -> Array:

@@ -108,10 +108,10 @@ class Tag(Env[TagState, TagParams]):
     def scene(self, state: TagState) -> Scene:
         shared = super().scene(state)
         return shared.replace(
-            teams=state.info["team"],
-            team_names=self.team_names,
             events=jnp.select([state.tags < 0, state.tags > 0], [0, 1], -1),
             event_names=_EVENTS,
+            counts=state.total(state.present & ~state.chasers)[None],
+            count_names=("runners left",),
         )
 
     def early_ending(self, params: TagParams) -> str | None:

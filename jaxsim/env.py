@@ -206,9 +206,9 @@ class Env(Movement[StateT, ParamsT]):
         return jnp.maximum(counts - 1, 0) * len(self.team_names) // jnp.maximum(counts[-1], 1)
 
     def scene(self, state: StateT) -> Scene:
-        """Hook: what to draw of `state`. By default, the walls and the agents.
+        """Hook: what to draw of `state`. By default, the walls, and the agents by their teams.
 
-        Add goals, teams, labels, items, planes and events with `super().scene(state).replace(...)`.
+        Add goals, items, events, counts and the rest with `super().scene(state).replace(...)`.
         """
         view, headings = self.window_view, self.window_headings(state)
         window = view.ahead, view.behind, view.sides, headings is not None
@@ -219,6 +219,9 @@ class Env(Movement[StateT, ParamsT]):
             present=state.present,
             outcome=state.outcome,
             view_radius=view.reach,
+            teams=self.team_indices(state) if self.team_names else None,
+            team_names=tuple(self.team_names),
+            idle=state.present & state.terminated & ~state.terminated.all(),
             headings=headings,
             _window=None if window == (*[view.reach] * 3, False) else window,
             time=state.time,

@@ -104,7 +104,7 @@ def test_run_records_world_0_and_changes_no_result(command):
         ("run --record absent/a.rec", "cannot be written"),
         ("run job.toml --agents 2 --record hall.map", "would overwrite the input"),
         ("run --steps 1000000000 --record story.rec", "the limit is 2 GiB"),
-        ("run crowd.toml --steps 2000 --record story.rec", "would take 2.93 GiB"),
+        ("run crowd.toml --steps 2000 --record story.rec", "would take 3.42 GiB"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_no_file(command, line, message):

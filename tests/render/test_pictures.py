@@ -121,15 +121,16 @@ def test_a_gif_shows_every_step(tmp_path):
 
 
 def test_the_tasks_describe_themselves_under_vmap():
-    world = jaxsim.Scenario.create(
-        size=(1, 4),
-        starts=[(0, 0)],
-        goals=[(0, 3)],
-        landmarks=[(0, 1), (0, 2)],
-        landmark_rewards=[3, -1],
-        landmark_kinds=["marker", "terminal"],
-    )
-    for task, text in (("Pathfinding-v0", "A . . a"), ("Landmarks-v0", "A *3% .")):
+    landmarks = {
+        "landmarks": [(0, 1), (0, 2)],
+        "landmark_rewards": [3, -1],
+        "landmark_kinds": ["marker", "terminal"],
+    }
+    for task, own, text in (
+        ("Pathfinding-v0", {"goals": [(0, 3)]}, "A . . a"),
+        ("Landmarks-v0", landmarks, "A *3% ."),
+    ):
+        world = jaxsim.Scenario.create(size=(1, 4), starts=[(0, 0)], **own)
         env, params = jaxsim.make(task, scenarios=world, observation="none", view_radius=0)
         first = jax.vmap(lambda key, e=env, p=params: e.scene(e.reset(key, p)[0]))
         scenes = jax.jit(first)(jax.random.split(jax.random.key(0), 2))

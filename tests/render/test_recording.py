@@ -141,9 +141,10 @@ def test_record_plays_one_episode():
     env, params = jaxsim.make("Pathfinding-v0", scenarios=hall, **padded)
     recording = record(jax.random.key(0), env, lambda key, obs: np.full(2, 4), params)
     assert list(map(to_text, recording)) == ["A . a", ". A a", ". . A"]
-    # The size that is checked before an episode is the size that it then has, but for padding.
+    # The size that is checked before an episode is the size that it then has, but for padding,
+    # and for `idle`, which could have changed.
     size = sum(array.nbytes for array in recording._arrays.values())
-    assert most_bytes(env, params.replace(max_steps=2)) == size + (2 * 4 - 1 * 3)
+    assert most_bytes(env, params.replace(max_steps=2)) == size + (2 * 4 - 1 * 3) + 2 * 2
 
 
 def test_an_episode_that_could_outgrow_the_limit_is_not_played():
@@ -151,7 +152,7 @@ def test_an_episode_that_could_outgrow_the_limit_is_not_played():
         pytest.fail("it began to play")
 
     env, params = jaxsim.make("Pathfinding-v0", size=1024, num_agents=262_144, max_steps=2000)
-    with pytest.raises(ValueError, match="2.93 GiB of memory, and the limit is 2 GiB"):
+    with pytest.raises(ValueError, match="3.42 GiB of memory, and the limit is 2 GiB"):
         record(jax.random.key(0), env, policy, params)
 
 
