@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DOCS, README = ROOT / "docs", ROOT / "README.md"
 LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+")
 
-WORKER_SHIM = "search/worker_from_files.js"
+WORKER_SHIM = "search/search_worker.js"
 
 
 @event_priority(100)  # before mkdocstrings, which drops a search path that does not exist
@@ -61,7 +61,7 @@ def on_post_build(config):
     (site / "search/search_index.js").write_text(f"var __index = {index}", "utf-8")
     (worker,) = site.glob("assets/javascripts/workers/search.*.min.js")
     source = json.dumps(worker.read_text("utf-8"))
-    shim = (DOCS / "site/worker_from_files.js").read_text("utf-8")
+    shim = (DOCS / "site/search_worker.js").read_text("utf-8")
     (site / WORKER_SHIM).write_text(f"{{\nconst source = {source};\n{shim}}}\n", "utf-8")
 
 
