@@ -127,8 +127,8 @@ def _require_teams(algorithm: Algorithm, table: TrainTable) -> None:
             raise OptionError(f"opponents {lack} to set against each other", "opponents")
         if not table.schedule.keep_every:
             raise OptionError("opponents are kept checkpoints, so give keep_every", "opponents")
-        if table.settings.worlds < (least := len(env.team_names) * len(algorithm.devices)):
-            cause = "with opponents, each device needs a world for each team"
+        if table.settings.worlds < (least := len(env.team_names)):
+            cause = "with opponents, each team needs a world of its own"
             raise OptionError(f"{cause}, so worlds must be at least {least}", "worlds")
 
 

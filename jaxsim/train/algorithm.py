@@ -30,6 +30,7 @@ _AXIS = "devices"
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec(_AXIS)
 _MOMENTS_STRIDE = 8  # steps: those in between would tell little more
 _MOMENTS_SPAN = 1000  # updates
+_SPARE = 16  # a device has room for one sample in so many more than its even share of a minibatch
 
 
 class Learner(NamedTuple):
@@ -218,6 +219,15 @@ class Algorithm:
         heard, _ = choose_in_rounds(key, state, obs.neighbours, *rules, lambda heard: scores)
         return obs._replace(heard=heard)
 
+    @property
+    def world_indices(self) -> Array:
+        """int32 [worlds]: the number of each of this device's worlds among those of all devices.
+
+        A setting that differs among worlds must follow these, to mean the same on any machine.
+        """
+        count: int = self.settings.worlds // len(self.devices)
+        return lax.axis_index(_AXIS) * count + jnp.arange(count, dtype=jnp.int32)
+
     def total(self, values: Any) -> Any:
         """The sum of `values`, a pytree, over all devices."""
         return lax.psum(values, _AXIS)
@@ -240,7 +250,9 @@ class Algorithm:
         """Take gradient steps on shuffled minibatches, for some epochs.
 
         A minibatch leads with an axis M of samples. With memory, a sample is a whole sequence, and
-        an axis of time comes first. Samples in which no agent is active cost no time.
+        an axis of time comes first. Samples in which no agent is active cost no time. The number
+        and the size of the minibatches do not depend on the devices, so `loss` may be given one in
+        several parts.
 
         Args:
             key: A random key.
@@ -264,8 +276,15 @@ class Algorithm:
         others = tuple(other for other in range(pool.active.ndim) if other != axis)
         useful = pool.active.any(axis=others)
         count, steps_each = len(useful), pool.active.size // len(useful)
-        size = min(-(-self.settings.minibatch_size // (len(self.devices) * steps_each)), count)
-        num_minibatches = -(-lax.pmax(useful.sum(dtype=jnp.int32), _AXIS) // size)
+        size = -(-self.settings.minibatch_size // steps_each)
+        # The useful samples of all devices are numbered through, and those are this device's.
+        held = lax.all_gather(useful.sum(dtype=jnp.int32), _AXIS)
+        own, first = jnp.stack([held, held.cumsum() - held])[:, lax.axis_index(_AXIS)]
+        num_minibatches = -(-held.sum() // size)
+        even = -(-size // len(self.devices))
+        room = min(even + even // _SPARE, size, count)
+        # A device that holds more than that of a minibatch takes several passes over it.
+        num_passes = -(-held.max() // (jnp.maximum(num_minibatches, 1) * room))
 
         def epoch(learner: Learner, key: Array) -> tuple[Learner, Array]:
             chance = jax.random.uniform(key, (count,), jnp.float32)
@@ -273,13 +292,19 @@ class Algorithm:
 
             def step(index: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
                 (weights, optimizer), sums = carry
-                # Dealt out like cards, so that no minibatch is left with only a few.
-                places = index + num_minibatches * jnp.arange(size)
-                chosen = *[slice(None)] * axis, useful_first[places]
-                minibatch = jax.tree.map(lambda leaf: leaf[chosen], pool)
-                active = minibatch.active & jnp.expand_dims(places < count, others)
-                local = jax.grad(loss, has_aux=True)(weights, minibatch._replace(active=active))
-                (gradient, terms), used = self.total((local, active.sum()))
+
+                def one_pass(number: Array, so_far: Any) -> Any:
+                    # Dealt out like cards, so that no minibatch is left with only a few.
+                    deals = number * room + jnp.arange(room)
+                    places = (index - first) % num_minibatches + num_minibatches * deals
+                    chosen = *[slice(None)] * axis, useful_first[places]
+                    minibatch = jax.tree.map(lambda leaf: leaf[chosen], pool)
+                    active = minibatch.active & jnp.expand_dims(places < own, others)
+                    new = jax.grad(loss, has_aux=True)(weights, minibatch._replace(active=active))
+                    return jax.tree.map(jnp.add, so_far, (new, active.sum(dtype=jnp.int32)))
+
+                blank = jax.tree.map(jnp.zeros_like, ((weights, sums), own))
+                (gradient, terms), used = self.total(lax.fori_loop(0, num_passes, one_pass, blank))
                 gradient = jax.tree.map(lambda leaf: leaf / used, gradient)
                 change, optimizer = self.optimizer.update(gradient, optimizer, weights)
                 weights = jax.tree.map(lambda old, by: old + remaining * by, weights, change)

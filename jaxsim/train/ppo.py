@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from msgspec import Meta
 
@@ -134,19 +135,29 @@ class PPO(Ongoing):
     def _with_opponents(
         self, key: Array, weights: Any, worlds: Worlds, memory: Any, sample: Sample
     ) -> tuple[Any, Sample]:
-        """In the first worlds one team learns, in turn, and the snapshot plays for the others."""
-        total, teams = len(worlds.active), len(self.env.team_names)
-        count = teams * min(math.ceil(self.settings.opponents * total / teams), total // teams)
-        index = jnp.arange(total)
-        is_past = ~self.members(worlds)[index, index % teams] & (index < count)[:, None]
+        """In some worlds one team learns, and the snapshot plays for the others."""
+        everywhere = self._learning_teams()
+        most = (everywhere >= 0).reshape(len(self.devices), -1).sum(axis=1).max()
+        team = jnp.asarray(everywhere)[self.world_indices]
+        is_past = ~self.members(worlds)[jnp.arange(len(team)), team] & (team >= 0)[:, None]
 
-        some = jax.tree.map(lambda leaf: leaf[:count], (worlds, sample.obs))
+        chosen = jnp.argsort(team < 0)[:most]
+        some = jax.tree.map(lambda leaf: leaf[chosen], (worlds, sample.obs))
         theirs, _, drawn = self._draw(key, weights["opponent"], *some)
         if memory is not None:
-            theirs = memory["actor"].at[:count].set(theirs)
+            theirs = memory["actor"].at[chosen].set(theirs)
             memory = memory | {"actor": jnp.where(is_past[..., None], theirs, memory["actor"])}
-        action = jnp.where(is_past, sample.action.at[:count].set(drawn), sample.action)
+        action = jnp.where(is_past, sample.action.at[chosen].set(drawn), sample.action)
         return memory, sample._replace(action=action, active=sample.active & ~is_past)
+
+    def _learning_teams(self) -> np.ndarray:
+        """For the worlds of all devices, the team that meets the snapshot there, or else -1."""
+        total, teams = self.settings.worlds, len(self.env.team_names)
+        each = min(math.ceil(self.settings.opponents * total / teams), total // teams)
+        turns, learning = np.arange(each * teams), np.full(total, -1)
+        # They are spread out, so that all devices have about the same work.
+        learning[turns * total // len(turns)] = turns % teams
+        return learning
 
     def _draw(self, key: Array, weights: Any, worlds: Worlds, obs: Any) -> tuple[Any, Any, Array]:
         """The actor's next memory, `obs` with what was heard in rounds, and the actions drawn."""

@@ -79,7 +79,8 @@ class QMIX(Ongoing):
         """Play the `worlds` on under `weights` and `params`, exploring by draws from `key`."""
         # Each world explores at a rate of its own, so that no schedule is needed.
         lowest, highest = self.settings.exploration
-        rates = np.geomspace(highest, lowest, len(worlds.active))[::-1, None]
+        rates = jnp.asarray(np.geomspace(highest, lowest, self.settings.worlds)[::-1])
+        rates = rates[self.world_indices, None]
 
         def judge(worlds: Worlds) -> tuple[_Sample, Any, Array]:
             """The sample with the best actions, the next memory, and those actions' value."""

@@ -165,7 +165,7 @@ def test_a_snapshot_plays_one_team_in_its_worlds_and_gives_no_samples(tmp_path):
         (tiny.task, {"share": "team"}, "Pathfinding has no team_names"),
         (tiny.task, {"opponents": 0.5, "keep_every": 1}, "opponents needs a task with teams"),
         (tag, {"opponents": 0.5}, "give keep_every"),
-        (tag, {"opponents": 0.5, "keep_every": 1, "worlds": 4}, "each device needs a world"),
+        (tag, {"opponents": 0.5, "keep_every": 1, "worlds": 1}, "each team needs a world"),
         (tag, {"neighbours": 1, "hidden": []}, "at least one hidden layer"),
         (tag, {"share": "some"}, "share cannot be 'some'"),
     ],
