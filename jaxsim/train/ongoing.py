@@ -99,6 +99,16 @@ class Ongoing(Algorithm):
         """[..., N]: for each agent, the sum of `reward` [..., N] over its team's `members`."""
         return (members * (reward[..., None, :] * members).sum(axis=-1, keepdims=True)).sum(axis=-2)
 
+    def with_ended(self, values: Array, worlds: Worlds) -> Array:
+        """`values` [worlds, N] of a team's return, also for the agents that have terminated.
+
+        Such an agent sees nothing, but still earns what its team does. So it takes the mean value
+        of those in its team that go on in `worlds`, or 0 if there are none.
+        """
+        going, members = ~worlds.state.terminated, self.members(worlds)
+        total, count = (self.team_sums(jnp.where(going, x, 0), members) for x in (values, 1))
+        return jnp.where(going, values, total / jnp.maximum(count, 1))
+
     def advance(
         self, key: Array, worlds: Worlds, action: Array, params: Any
     ) -> tuple[Worlds, Step]:

@@ -99,7 +99,10 @@ class PPO(Ongoing):
 
         def judge(worlds: Worlds, obs: Any) -> Any:
             recall = jax.vmap(functools.partial(self.recall, weights))
-            return recall(worlds.memory, obs, worlds.active, worlds.action_mask)
+            memory, log_probs, value = recall(worlds.memory, obs, worlds.active, worlds.action_mask)
+            if self.settings.team_reward:
+                value = self.with_ended(value, worlds)
+            return memory, log_probs, value
 
         def step(worlds: Worlds, key: Array) -> tuple[Worlds, Any]:
             action_key, step_key = jax.random.split(key)
@@ -119,14 +122,20 @@ class PPO(Ongoing):
             worlds, result = self.advance(
                 step_key, worlds._replace(memory=memory), sample.action, params
             )
-            if self.settings.team_reward and self.env.team_names:
-                result = result._replace(reward=self.team_sums(result.reward, members))
-            return worlds, (sample, result._replace(reward=result.reward * sample.active))
+            earning = sample.active
+            if self.settings.team_reward:
+                # An agent's return ends with its team's. Else it would pay to leave a losing team.
+                earning = self.team_sums(sample.active, members) > 0
+                is_over = self.team_sums(~result.terminated, members) == 0
+                result = result._replace(terminated=is_over, truncated=result.done[:, None])
+                if self.env.team_names:
+                    result = result._replace(reward=self.team_sums(result.reward, members))
+            return worlds, (sample, earning, result._replace(reward=result.reward * earning))
 
         first_memory = jax.tree.map(lambda leaf: leaf[None], worlds.memory)
         keys = jax.random.split(key, self.settings.rollout_steps)
-        worlds, (samples, steps) = lax.scan(step, worlds, keys)
-        worlds, reward = self.learned_reward(worlds, steps.reward, samples.active)
+        worlds, (samples, earning, steps) = lax.scan(step, worlds, keys)
+        worlds, reward = self.learned_reward(worlds, steps.reward, earning)
         values = jnp.concatenate([samples.value, judge(worlds, self.look(worlds))[-1][None]])
         advantage = advantages(reward, values, steps.terminated, steps.truncated, self.settings)
         samples = samples._replace(advantage=advantage, memory=first_memory)
@@ -173,7 +182,8 @@ class PPO(Ongoing):
             worlds: Where play stands. With `normalize`, it keeps the rewards' running size.
             reward: float32 [T, worlds, N]. With `team_reward` in a task with teams, each agent
                 already has its team's sum.
-            active: bool [T, worlds, N]: the agents that acted.
+            active: bool [T, worlds, N]: the agents that earn. Those are the ones that acted and,
+                with `team_reward`, the rest of their teams.
 
         Returns:
             The next `worlds`, and the new rewards.

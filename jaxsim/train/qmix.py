@@ -81,6 +81,7 @@ class QMIX(Ongoing):
         lowest, highest = self.settings.exploration
         rates = jnp.asarray(np.geomspace(highest, lowest, self.settings.worlds)[::-1])
         rates = rates[self.world_indices, None]
+        shares_rewards = self.settings.team_reward and self.settings.mixer == "none"
 
         def judge(worlds: Worlds) -> tuple[_Sample, Any, Array]:
             """The sample with the best actions, the next memory, and those actions' value."""
@@ -90,6 +91,7 @@ class QMIX(Ongoing):
             q = jnp.where(worlds.action_mask, q, -1e9)
             # An agent that the time limit has stopped could have earned more.
             value = self.mixed(weights, x, q.max(axis=2), ~worlds.state.terminated, members)
+            value = self.with_ended(value, worlds) if shares_rewards else value
             return _Sample(obs, worlds.active, members, q.argmax(axis=2)), memory, value
 
         def step(worlds: Worlds, key: Array) -> tuple[Worlds, Any]:
@@ -106,8 +108,8 @@ class QMIX(Ongoing):
         keys = jax.random.split(key, self.settings.rollout_steps)
         worlds, (samples, values, strayed, steps) = lax.scan(step, worlds, keys)
         reward = steps.reward
-        if self.settings.team_reward and self.settings.mixer == "none":
-            reward = self.team_sums(reward, samples.members) * samples.active
+        if shares_rewards:
+            reward = self.team_sums(reward, samples.members)
         reward = self._pooled(reward, samples.members)
         targets = self.targets(reward, values, judge(worlds)[2], strayed, steps.done)
         samples = samples._replace(target=targets, memory=first_memory)
