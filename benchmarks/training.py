@@ -3,10 +3,13 @@
 A config is trained to its end, with no checkpoints. Before every tenth update, a rollout's actions
 are recorded and played again by the simulator alone, on the same devices. That replay includes the
 resets, and stores every observation, reward, flag and metric, as training does.
+
+With no config, it trains every built-in task with the default settings, beside a random policy.
 """
 
 import argparse
 import functools
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -15,9 +18,12 @@ import jax
 import numpy as np
 from jax.sharding import PartitionSpec
 
+import jaxsim
 from jaxsim.cli._runtime import configure_jax
 from jaxsim.experiments._envs import make_env
 from jaxsim.formats.config import load_config
+from jaxsim.policies import ByTeam
+from jaxsim.train import train
 from jaxsim.train._keys import training_key
 from jaxsim.train._table import TrainTable, table_from
 from jaxsim.train._training import make_algorithm
@@ -25,6 +31,17 @@ from jaxsim.train.algorithm import _AXIS, _for_this_device
 from jaxsim.train.ppo import PPO
 
 _WHOLE, _BY_WORLD, _BY_STEP = PartitionSpec(), PartitionSpec(_AXIS), PartitionSpec(None, _AXIS)
+
+_SMALL = {"size": 6, "num_agents": 2, "view_radius": 2, "max_steps": 32}
+SMALL_TASKS = {
+    "Delivery-v0": _SMALL,
+    "Fleet-v0": _SMALL,
+    "Foraging-6x6-2p-2f-v3": {},
+    "Landmarks-v0": _SMALL | {"num_landmarks": 2},
+    "Pathfinding-v0": _SMALL,
+    "RobotWarehouse-v0": {"num_agents": 2, "column_height": 1, "max_steps": 64},
+    "Tag-v0": _SMALL | {"max_steps": 16},
+}
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -84,11 +101,43 @@ def measure(env: Any, params: Any, table: TrainTable) -> dict[str, float]:
     }
 
 
+def returns_of(task: Any, policy: Any) -> str:
+    """On unseen episodes. In a task with teams, each plays against random opponents."""
+    teams = task[0].team_names
+    sides = {
+        f"{own}_return": ByTeam([policy if team == own else "random" for team in teams])
+        for own in teams
+    }
+    figures = []
+    for name, side in (sides or {"team_return": policy}).items():
+        (row,) = jaxsim.evaluate(task, side, episodes=256)
+        figures.append(f"{row[name]:.2f} ± {row[f'{name}_high'] - row[name]:.2f}")
+    return ", ".join(figures)
+
+
+def try_defaults(ids: list[str], updates: int) -> None:
+    print("| task | random | ppo | qmix |")
+    for id in ids:
+        task = jaxsim.make(id, **SMALL_TASKS[id])
+        cells = [id, returns_of(task, "random")]
+        for algorithm in "ppo", "qmix":
+            with tempfile.TemporaryDirectory() as out:
+                policy = train(*task, out, algorithm=algorithm, updates=updates, eval_every=0)
+            cells.append(returns_of(task, policy))
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.training", description=__doc__)
-    parser.add_argument("config", type=Path)
-    config = load_config(parser.parse_args().config)
+    parser.add_argument("config", type=Path, nargs="?")
+    parser.add_argument("--tasks", nargs="+", choices=SMALL_TASKS, default=list(SMALL_TASKS))
+    parser.add_argument("--updates", type=int, default=200, help="of each of those trainings")
+    args = parser.parse_args()
     configure_jax()
-    table = table_from(config.tables.get("train", {}))
-    for label, figure in measure(*make_env(config)[1:], table).items():
-        print(f"{label:40}{figure:12,.1f}")
+    if args.config is None:
+        try_defaults(args.tasks, args.updates)
+    else:
+        config = load_config(args.config)
+        table = table_from(config.tables.get("train", {}))
+        for label, figure in measure(*make_env(config)[1:], table).items():
+            print(f"{label:40}{figure:12,.1f}")

@@ -46,19 +46,22 @@ def command(
     if as_json:
         print_json(report)
     else:
-        _print_summary(report)
+        _print_summary(report, table.algorithm.logged_play)
 
 
-def _print_summary(report: dict[str, Any]) -> None:
+def _print_summary(report: dict[str, Any], logged_play: str) -> None:
     lines = [
         "{env}: {agent_steps:,} agent-steps in {seconds:,.0f} s, {agent_steps_per_second:,.0f} "
         "a second, on {devices} x {platform}".format(**report)
     ]
     for run in report.get("runs", [report]):
         whose = f"Seed {run['seed']}, last" if "runs" in report else "Last"
-        for key, what in ("metrics", "episodes"), ("eval", "evaluation"):
+        for key, what in ("metrics", f"episodes {logged_play}".strip()), ("eval", "evaluation"):
             if means := run.get(key):
-                figures = ", ".join(f"{name} {mean:.4g}" for name, mean in means.items())
+                figures = ", ".join(
+                    f"{name} {'-' if mean is None else format(mean, '.4g')}"
+                    for name, mean in means.items()
+                )
                 lines.append(f"{whose} {what}: {figures}")
     files = "Each seed's run" if "runs" in report else "The policy, metrics.jsonl"
     lines.append(f"{files} and curve.png are in {report['out']}")

@@ -1,6 +1,5 @@
 """A training, as a config's `[train]` table describes it. This needs the `train` extra."""
 
-import statistics
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ from jaxsim._base.values import OptionError
 from jaxsim.env import Env
 from jaxsim.experiments._envs import make_env
 from jaxsim.formats.config import load_config
-from jaxsim.train._curve import episode_means
+from jaxsim.train._curve import episode_means, mean_of
 from jaxsim.train._log import MetricsRow
 from jaxsim.train._table import TrainTable, table_from
 from jaxsim.train._training import make_algorithm, run_folders
@@ -76,6 +75,6 @@ def _speed(agent_steps: int, seconds: float) -> dict[str, Any]:
     return {"agent_steps": agent_steps, "seconds": seconds, "agent_steps_per_second": rate}
 
 
-def _means(runs: list[dict[str, float]]) -> dict[str, float]:
+def _means(runs: list[dict[str, float | None]]) -> dict[str, float | None]:
     names = [name for name in runs[0] if all(name in run for run in runs)]
-    return {name: statistics.fmean(run[name] for run in runs) for name in names}
+    return {name: mean_of([run[name] for run in runs]) for name in names}

@@ -75,6 +75,12 @@ class Description(_Versioned):
     observation: dict[str, tuple[int, ...]]  # the shape of each part, for one agent
     actions: int
     teams: tuple[str, ...] = ()
+    observers: tuple[str, ...] | None = None  # the classes that made the observations
+    slot_teams: tuple[str, ...] | None = None  # if each slot has weights of its own
+
+
+class MissingArray(FileError):
+    """A sound checkpoint holds other arrays than were asked for."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +105,8 @@ class Checkpoint:
             array = stored.get(name)
             if array is None or (array.shape, array.dtype) != (wanted.shape, wanted.dtype):
                 cause = f"its {item} lacks {name} as {wanted.dtype} {list(wanted.shape)}"
-                raise FileError(self.path, None, f"{cause}; the task or jaxsim has changed since")
+                cause += "; the task or jaxsim has changed since"
+                raise MissingArray(self.path, None, cause)
             return jax.random.wrap_key_data(jnp.asarray(array)) if _is_key(like) else array
 
         filled = jax.tree.map_with_path(fill, sources)

@@ -92,7 +92,8 @@ def plot_curves(runs: Mapping[str, FilePath], out: FilePath, metrics: Sequence[s
             default, all.
 
     Raises:
-        ValueError: A folder has no readable `metrics.jsonl`, or no run has one of the `metrics`.
+        ValueError: A folder has no readable `metrics.jsonl`, its seeds are copies of one run or
+            were not trained alike, or no run has one of the `metrics`.
     """
     from jaxsim.train._curve import draw_groups, read_group
 

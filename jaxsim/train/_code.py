@@ -1,4 +1,4 @@
-"""The keys that stand for code: an algorithm, a network, an expert. A run stores only their names.
+"""The keys that stand for code: an algorithm, a network, an expert. A run stores no code.
 
 Nothing here is ever called with a name that was read from a checkpoint.
 """
@@ -15,6 +15,7 @@ import jax
 import numpy as np
 from flax import linen
 
+from jaxsim._base.fingerprints import fingerprint
 from jaxsim._base.modules import resolve
 from jaxsim._base.values import OptionError, unknown
 from jaxsim._core.arguments import observation_options_of
@@ -68,6 +69,7 @@ class Expert:
     name: Any = dataclasses.field(compare=False)
     policy: Policy = dataclasses.field(compare=False)
     identity: tuple[Any, ...]
+    content: str  # its fingerprint, from before it has played
 
     @property
     def observation_options(self) -> dict[str, Any]:
@@ -110,7 +112,7 @@ def expert_from(source: Any, folder: Path, network: Any) -> Expert | str:
         name = _path_of(getattr(source, "_search", source)) + (
             f" sha256:{checksum}" if leaves else ""
         )
-    return Expert(name, policy, (type(policy), structure, hash(structure), checksum))
+    return Expert(name, policy, (type(policy), structure, hash(structure)), fingerprint(policy))
 
 
 def name_of(value: Any) -> Any:

@@ -14,12 +14,12 @@ from jaxsim._base.reading import FileError
 from jaxsim.env import Env
 from jaxsim.params import Params, param_defaults
 from jaxsim.policies._fit import id_of
-from jaxsim.train import _fields
-from jaxsim.train._table import TrainTable
+from jaxsim.train import _fields, _made_from
+from jaxsim.train._stored import Tables
+from jaxsim.train._table import KEPT_DEFAULTS, TrainTable
 
-Tables = dict[str, dict[str, Any]]
-
-_FREE = ("updates", "eval_every", "has_values", _fields.KEY)  # the last has a check of its own
+# The last two have checks of their own.
+_FREE = "updates", "eval_every", "has_values", KEPT_DEFAULTS, _fields.KEY, _made_from.KEY
 
 
 class RunConfig(NamedTuple):
@@ -33,11 +33,14 @@ class RunConfig(NamedTuple):
 
         An option that it lacks was added since, so the run had that option's default.
         """
+        here, there = (each["train"].get(_made_from.KEY, {}) for each in (self.tables, stored))
+        # The same first weights may be named by another path.
+        free = (*_FREE, "init") if there.get("init", "") == here.get("init") else _FREE
         for table, ours in self.tables.items():
             theirs = self.defaults[table] | stored[table]
             for name in ours | theirs:
                 there, here = theirs.get(name), ours.get(name)
-                if there == here or (table == "train" and name in _FREE):
+                if there == here or (table == "train" and name in free):
                     continue
                 if name not in ours:
                     cause = f"its run has the option {name}, which this jaxsim or task lacks"
@@ -47,7 +50,11 @@ class RunConfig(NamedTuple):
 
 
 def run_config(
-    task_id: str | None, env: Env[Any, Any], params: Params, table: TrainTable
+    task_id: str | None,
+    env: Env[Any, Any],
+    params: Params,
+    table: TrainTable,
+    made_from: dict[str, str] | None = None,
 ) -> RunConfig:
     options, defaults = {"id": task_id or id_of(env)}, {}
     for field in dataclasses.fields(env):
@@ -58,7 +65,8 @@ def run_config(
         options[name] = _plain(getattr(params, name))
         if default is not None and default is not dataclasses.MISSING:
             defaults[name] = _plain(jnp.asarray(default))
-    return RunConfig(_as_json(options, table.stored()), _as_json(defaults, table.defaults()))
+    train = table.stored() | {_made_from.KEY: made_from or {}}
+    return RunConfig(_as_json(options, train), _as_json(defaults, table.defaults()))
 
 
 def plain_number(value: Any) -> Any:

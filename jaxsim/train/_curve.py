@@ -1,5 +1,6 @@
 """Learning curves: of one run, and of groups of seeds with their intervals."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,13 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from jaxsim._base.means import Samples
 from jaxsim._base.reading import FileError, read_text
 from jaxsim._base.values import unknown
 from jaxsim._base.writing import write_atomically
 from jaxsim.formats._seeds import seed_folders
+from jaxsim.policies._fit import unlike_seeds
+from jaxsim.train._stored import stored_config
 
 Rows = list[dict[str, Any]]
 Curves = dict[str, tuple[list[int], list[float]]]  # by name: agent-steps, and the value at each
@@ -38,9 +42,10 @@ def curves_of(rows: Rows) -> Curves:
     curves: Curves = {}
     for row, means in points:
         for name, mean in means.items():
-            steps, values = curves.setdefault(name, ([], []))
-            steps.append(row["agent_steps"])
-            values.append(mean)
+            if mean is not None:
+                steps, values = curves.setdefault(name, ([], []))
+                steps.append(row["agent_steps"])
+                values.append(mean)
     return curves
 
 
@@ -49,25 +54,32 @@ def _parts(rows: Rows) -> list[Rows]:
     return [rows[part[0] : part[-1] + 1] for part in parts]
 
 
-def _loss_means(rows: Rows) -> dict[str, float]:
+def _loss_means(rows: Rows) -> dict[str, float | None]:
     """The algorithm's own scalars. A metric of the same name hides one."""
     return {
-        name: float(np.mean([row[name] for row in rows]))
+        name: mean_of([row.get(name) for row in rows])
         for name in rows[0]
         if name not in (*_RUNNERS_KEYS, *rows[0]["metrics"])
-        and all(isinstance(row.get(name), int | float) for row in rows)
+        and all(isinstance(row.get(name), int | float | None) for row in rows)
     }
 
 
-def episode_means(rows: Rows) -> dict[str, float]:
-    """The return and the metrics that all `rows` have, over their episodes. Each must have some."""
+def episode_means(rows: Rows) -> dict[str, float | None]:
+    """The return and the metrics that all `rows` have, over their episodes."""
     ended = [{"return": row["return"]} | row["metrics"] for row in rows]
-    weights = [row["episodes"] for row in rows]
     return {
-        name: float(np.average(np.array([row[name] for row in ended], float), weights=weights))
+        name: mean_of(
+            [row[name] for row in ended],
+            [row.get("metric_counts", {}).get(name, row["episodes"]) for row in rows],
+        )
         for name in (ended[0] if ended else [])
         if all(name in row for row in ended)
     }
+
+
+def mean_of(values: list[float | None], counts: list[float] | None = None) -> float | None:
+    """Of those that are not None."""
+    return Samples(np.array(values, float), None if counts is None else np.array(counts)).mean
 
 
 def over_seeds(seeds: list[Curves], name: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -117,7 +129,17 @@ def draw_groups(groups: Mapping[str, list[Rows]], path: Path, metrics: Sequence[
 
 def read_group(folder: Path) -> list[Rows]:
     """The rows of a run, or of each seed's run in `folder`."""
-    return [_read_rows(run / "metrics.jsonl") for run in seed_folders(folder) or [folder]]
+    runs = {run: _read_rows(run / "metrics.jsonl") for run in seed_folders(folder) or [folder]}
+    for one, other in itertools.combinations(runs, 2):
+        ours, theirs = stored_config(one), stored_config(other)
+        cause = unlike_seeds(ours, theirs) if ours and theirs else ""
+        # Even the seconds agree.
+        if not cause and runs[one] and runs[one][:1] == runs[other][:1]:
+            cause = "are copies of one run"
+        if cause:
+            rule = "its runs must be one method from several seeds"
+            raise FileError(folder, None, f"{rule}, but {one.name} and {other.name} {cause}")
+    return list(runs.values())
 
 
 class _Row(msgspec.Struct):
@@ -125,6 +147,7 @@ class _Row(msgspec.Struct):
     episodes: int
     mean_return: float | None = msgspec.field(name="return")
     metrics: dict[str, float | None]
+    metric_counts: dict[str, float] = {}
     eval: dict[str, float | None] = {}
 
 

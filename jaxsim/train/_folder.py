@@ -2,17 +2,15 @@
 
 import contextlib
 import fcntl
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from jaxsim._base.reading import FileError, read_text
-from jaxsim._base.writing import write_atomically
+from jaxsim._base.reading import FileError
 from jaxsim.formats.checkpoint import checkpoints_in
-from jaxsim.train._config import RunConfig, Tables
+from jaxsim.train._config import RunConfig
+from jaxsim.train._stored import Tables, stored_config, write_config
 
-_CONFIG = "config.json"
 _DRAFTS = "." + "[0-9a-f]" * 16 + ".part"  # what a kill leaves of `write_atomically`
 
 
@@ -35,8 +33,7 @@ def claim_folder(out: Path, config: RunConfig) -> Iterator[Tables]:
             raise FileError(out, None, f"cannot be a run's folder: {error.strerror}") from error
 
         drafts = set(out.glob(_DRAFTS))
-        if (out / _CONFIG).exists():
-            stored = _read_config(out / _CONFIG)
+        if (stored := stored_config(out)) is not None:
             if not checkpoints_in(out):
                 config.require_same(out, stored)
         elif set(out.iterdir()) - drafts:
@@ -47,16 +44,3 @@ def claim_folder(out: Path, config: RunConfig) -> Iterator[Tables]:
         for draft in drafts:
             draft.unlink()
         yield stored
-
-
-def write_config(out: Path, tables: Tables) -> None:
-    with write_atomically(out / _CONFIG) as file:
-        file.write(json.dumps(tables, indent=2).encode() + b"\n")
-
-
-def _read_config(path: Path) -> Tables:
-    with contextlib.suppress(json.JSONDecodeError):
-        match json.loads(read_text(path)):
-            case {"env": dict(env), "train": dict(train)}:
-                return {"env": env, "train": train}
-    raise FileError(path, None, "this is not the config of a run; choose a new folder")

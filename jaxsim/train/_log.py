@@ -23,21 +23,25 @@ def next_row(earlier: list[MetricsRow], statistics: Any, seconds: float) -> Metr
     """Statistics other than those of the episodes are terms of the algorithm's loss."""
     terms = jax.tree.map(plain_number, statistics)
     before = earlier[-1] if earlier else {"agent_steps": 0, "seconds": 0}
-    episodes, mean_return = terms.pop("episodes"), terms.pop("return")
+    episodes, mean_return, steps = map(terms.pop, ("episodes", "return", "agent_steps"))
+    metrics, counts = terms.pop("metrics"), terms.pop("metric_counts", {})
     row = {
         "update": len(earlier) + 1,
-        "agent_steps": before["agent_steps"] + terms.pop("agent_steps"),
+        "agent_steps": before["agent_steps"] + steps,
         "seconds": round(before["seconds"] + seconds, 4),
         "episodes": episodes,
         "return": mean_return if episodes else None,
-        "metrics": {name: x if episodes else None for name, x in terms.pop("metrics").items()},
+        "metrics": {k: x if episodes and not math.isnan(x) else None for k, x in metrics.items()},
     }
+    if unusual := {name: count for name, count in counts.items() if count != episodes}:
+        row["metric_counts"] = unusual
     if not all(map(math.isfinite, jax.tree.leaves(terms))):
         raise ValueError(
             f"the loss is not finite at update {row['update']}: "
             "check the task's rewards and observations, or lower learning_rate"
         )
-    return row | dict(sorted(terms.items()))
+    # With no samples, a term of 0 is a mean of nothing.
+    return row | {name: x if steps or x else None for name, x in sorted(terms.items())}
 
 
 def as_lines(rows: list[MetricsRow]) -> bytes:
@@ -78,6 +82,6 @@ def _as_event(row: MetricsRow) -> bytes:
     event = Event(step=row["agent_steps"], wall_time=row["seconds"])
     for path, value in jax.tree.leaves_with_path(row):
         tag = jax.tree_util.keystr(path, simple=True, separator="/")
-        if tag not in ("agent_steps", "seconds"):
+        if path[0].key not in ("agent_steps", "seconds", "metric_counts"):
             event.summary.value.add(tag=tag, simple_value=value)
     return bytes(event.SerializeToString())

@@ -62,10 +62,11 @@ class _Origin:
     has_values: bool  # as its outputs, in place of logits
     path: Path = dataclasses.field(compare=False)
     training: Training = dataclasses.field(compare=False)
+    slot_teams: tuple[str, ...] = ()  # if each slot has weights of its own
 
     @property
     def sight(self) -> dict[str, Any]:
-        return {name: value for name, value in self.training.options.items() if name in _SIGHT}
+        return sight_of(self.training)
 
     def require_fit(self, shapes: Shapes, num_agents: int, num_actions: int) -> None:
         if num_actions != self.num_actions:
@@ -91,6 +92,17 @@ class _Origin:
         if self.teams not in ((), theirs := tuple(params._env.team_names)):
             cause = f"it has weights for the teams {list(self.teams)}"
             raise FileError(self.path, None, f"{cause}; this task has {list(theirs)}")
+
+    def strangers(self, state: Any, params: Any) -> Any:
+        """bool [N, 1]: the slots that are in another team than their weights were trained for.
+
+        Traced code cannot refuse, so in a loop that nothing has checked, their actions are invalid.
+        """
+        if not any(self.slot_teams) or state is None or params is None:
+            return False
+        names = params._env.team_names or ("",)
+        fits = np.array([[own in ("", name) for name in names] for own in self.slot_teams])
+        return ~jnp.asarray(fits)[np.arange(len(fits)), params._env.team_indices(state), None]
 
 
 class TrainedPolicy(struct.PyTreeNode):
@@ -143,13 +155,17 @@ class TrainedPolicy(struct.PyTreeNode):
         carry, _, scores = actor_scores(
             key, actor, self.weights, x, carry, ts.active, origin.rounds, env, state, scores_of
         )
-        return carry, scores
+        return carry, jnp.where(origin.strangers(state, params), jnp.nan, scores)
 
     def act(
         self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any
     ) -> tuple[Any, Array]:
         carry, scores = self.score(key, carry, state, ts, params)
-        return carry, scores.argmax(axis=1).astype(jnp.int32)
+        is_lost = jnp.isnan(scores)
+        best = jnp.where(is_lost, -jnp.inf, scores).argmax(axis=1).astype(jnp.int32)
+        # The env reports -1 as invalid, whereas a wait would pass for a choice.
+        is_invalid = is_lost.any(axis=1) & is_lost.all(axis=1, where=ts.action_mask)
+        return carry, jnp.where(is_invalid, -1, best)
 
 
 def policy_arrays(weights: dict[str, Any], scale: Any) -> dict[str, Any]:
@@ -181,9 +197,21 @@ def policy_of(
         deterministic=has_values if deterministic is None else deterministic,
         has_values=has_values,
         path=path,
-        training=Training(options["id"], options, description.update, train["updates"], train),
+        training=training_in(description),
+        slot_teams=description.slot_teams or (),
     )
     return TrainedPolicy(arrays, actor, origin)
+
+
+def training_in(description: Description) -> Training:
+    options, train = description.config["env"], _keys_of(description)
+    length = description.update, train["updates"]
+    meaning = description.observers, description.slot_teams
+    return Training(options["id"], options, *length, train, *meaning)
+
+
+def sight_of(training: Training) -> dict[str, Any]:
+    return {name: value for name, value in training.options.items() if name in _SIGHT}
 
 
 def read_policy(

@@ -6,6 +6,7 @@ update reads. So a resumed run repeats an unbroken one.
 
 import contextlib
 import dataclasses
+import functools
 import time
 from pathlib import Path
 from typing import Any
@@ -19,16 +20,19 @@ from jaxsim._base.reading import FileError
 from jaxsim.formats import checkpoint
 from jaxsim.params import Params
 from jaxsim.policies._episodes import mean_metrics
+from jaxsim.policies._fit import observers_of, slot_teams
 from jaxsim.policies._groups import play_in_groups
+from jaxsim.train import _made_from
 from jaxsim.train._config import RunConfig
 from jaxsim.train._curve import draw_curve, is_outdated
 from jaxsim.train._fields import require_same_fields
-from jaxsim.train._folder import claim_folder, write_config
+from jaxsim.train._folder import claim_folder
 from jaxsim.train._inputs import observation_shapes
 from jaxsim.train._keys import evaluation_key, opponent_key, preparation_key, training_key
 from jaxsim.train._log import Log, MetricsRow, as_lines, next_row
 from jaxsim.train._policy import policy_arrays, policy_of
 from jaxsim.train._snapshots import Snapshots
+from jaxsim.train._stored import write_config
 from jaxsim.train._table import Schedule
 from jaxsim.train.algorithm import Algorithm
 
@@ -66,6 +70,14 @@ class Run:
             self.config.require_same(self.out, self.saved.description.config)
             train, network = self.saved.description.config["train"], self.algorithm.settings.network
             require_same_fields(self.saved.path, train, network)
+            stored, ours = (
+                train.get(_made_from.KEY, {}),
+                self.config.tables["train"][_made_from.KEY],
+            )
+            _made_from.require_same_content(self.out, stored, ours)
+            # The run began with what `init` held then, which may since have changed or gone.
+            ours.pop("init", None)
+            ours |= stored
             _require_updates(self.out, self.saved.description, self.schedule.updates)
             self.rows = msgspec.json.Decoder().decode_lines(self.saved.metrics())
             self._num_saved = len(self.rows)
@@ -111,6 +123,8 @@ class Run:
         require_fit("an update", algorithm.devices, _UPDATE, algorithm, *args, 1.0, *opponent)
         learner, worlds, statistics = algorithm.update(*args, remaining, *opponent)
         statistics, every = jax.device_get(statistics), schedule.eval_every
+        if every is None and algorithm.logged_play:  # else no figure would be the policy's own
+            every = schedule.updates
         is_due = every and (update % every == 0 or update == schedule.updates)
         evaluation = {"eval": self._evaluate(learner.weights)} if is_due else {}
         row = next_row(self.rows, statistics, time.perf_counter() - started) | evaluation
@@ -151,7 +165,14 @@ class Run:
             observation=observation_shapes(self.algorithm.env),
             actions=self.algorithm.actor.outputs,
             teams=tuple(self.algorithm.env.team_names),
+            observers=observers_of(type(self.algorithm.env)),
+            slot_teams=self._slot_teams,
         )
+
+    @functools.cached_property
+    def _slot_teams(self) -> tuple[str, ...] | None:
+        is_by_slot = self.algorithm.settings.share == "none"
+        return slot_teams(self.algorithm.env, self.params) if is_by_slot else None
 
 
 def _require_updates(out: Path, saved: checkpoint.Description, updates: int) -> None:

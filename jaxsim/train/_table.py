@@ -14,6 +14,8 @@ from jaxsim.formats.config import Count, Seed
 from jaxsim.train import _code, _fields
 from jaxsim.train.algorithm import Algorithm
 
+KEPT_DEFAULTS = "kept_defaults"  # in a run's table "train"
+
 
 class Schedule(msgspec.Struct, frozen=True):
     """The runner's keys, which change no compilation."""
@@ -21,7 +23,7 @@ class Schedule(msgspec.Struct, frozen=True):
     updates: Count = 500
     seed: Seed = 0
     seeds: Annotated[tuple[Seed, ...], msgspec.Meta(max_length=256)] = ()
-    eval_every: Annotated[int, msgspec.Meta(ge=0)] = 0
+    eval_every: Annotated[int, msgspec.Meta(ge=0)] | None = None
     keep_every: Annotated[int, msgspec.Meta(ge=0)] = 0
     init: str | None = None
 
@@ -32,6 +34,8 @@ class TrainTable:
     settings: Any  # of the algorithm's `settings_type`, with users' code loaded
     schedule: Schedule
     folder: Path  # which `init` is relative to
+    given: frozenset[str] = frozenset()  # the settings that were not left to their defaults
+    kept_defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def of_seed(self, seed: int) -> "TrainTable":
         schedule = msgspec.structs.replace(self.schedule, seed=seed, seeds=())
@@ -44,6 +48,7 @@ class TrainTable:
         # These follow from the code, and are left out where they say nothing.
         fields = _fields.fields_of(self.settings.network)
         found = {_fields.KEY: fields, "has_values": self.algorithm.has_values}
+        found[KEPT_DEFAULTS] = self.kept_defaults
         return {key: value for key, value in found.items() if value} | named
 
     def defaults(self) -> dict[str, Any]:
@@ -71,7 +76,8 @@ def table_from(keys: Mapping[str, Any], folder: Path = Path()) -> TrainTable:
         values["network"] = _code.network_from(values["network"])
     if values.get("expert") is not None:
         values["expert"] = _code.expert_from(values["expert"], folder, values.get("network"))
-    return TrainTable(algorithm, algorithm.settings_type(**values), schedule, folder)
+    settings = algorithm.settings_type(**values)
+    return TrainTable(algorithm, settings, schedule, folder, frozenset(values))
 
 
 def _converted(key: str, value: Any, kind: Any) -> Any:

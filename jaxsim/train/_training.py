@@ -21,9 +21,12 @@ from jaxsim.params import Params, _played_in
 from jaxsim.policies._fit import require_observation
 from jaxsim.train._config import run_config
 from jaxsim.train._curve import draw_groups
+from jaxsim.train._defaults import with_kept_defaults
 from jaxsim.train._inputs import observation_shapes
 from jaxsim.train._keys import training_key
 from jaxsim.train._log import MetricsRow
+from jaxsim.train._made_from import made_from
+from jaxsim.train._probe import require_rows_apart
 from jaxsim.train._run import Run
 from jaxsim.train._table import TrainTable
 from jaxsim.train._talk import MESSAGE_SIZE, num_slots
@@ -61,15 +64,23 @@ def run_training(
     """
     require_params(env, params)
     make_room_to_compile()
+    folders = run_folders(table, out)
+    table = with_kept_defaults(table, folders.values())
     algorithm, runs, params = make_algorithm(env, table), [], _played_in(env, params)
-    for seed, folder in run_folders(table, out).items():
-        own = table.of_seed(seed)
-        config = run_config(task_id, env, params, own)
-        runs.append(Run(algorithm, params, own.schedule, config, folder))
-    # The faults of a task and of `init` are found before a folder is claimed for them.
+    # The faults of a task, a network and `init` are found before a folder is claimed for them.
     template = Algorithm.start.eval_shape(algorithm, training_key(0, 0), params)
-    is_new = any(not (run.out.is_dir() and checkpoints_in(run.out)) for run in runs)
-    weights = first_weights(algorithm, table, template[0].weights) if is_new else {}
+    is_new = any(not (folder.is_dir() and checkpoints_in(folder)) for folder in folders.values())
+    if is_new:
+        require_rows_apart(algorithm.actor)
+    weights = {}
+    # A run that has begun needs no `init`, but is told apart by it for as long as it is there.
+    with contextlib.suppress(*() if is_new else (ValueError,)):
+        weights = first_weights(algorithm, table, params, template[0].weights)
+    content = made_from(env, table, weights)
+    for seed, folder in folders.items():
+        own = table.of_seed(seed)
+        config = run_config(task_id, env, params, own, content)
+        runs.append(Run(algorithm, params, own.schedule, config, folder))
     if table.schedule.seeds:
         require_only_seeds(out)
 

@@ -65,6 +65,8 @@ class Algorithm:
             `minibatch_size`, `learning_rate`, `max_grad_norm` and `hidden`.
         has_values: Whether the actor's outputs are the actions' values, of which the trained policy
             takes the highest. By default they are logits, from which it draws.
+        logged_play: How `play` differs from the trained policy, such as "while exploring". If it
+            does, a run ends with an evaluation of the policy itself.
     """
 
     env: Env[Any, Any]
@@ -74,6 +76,7 @@ class Algorithm:
 
     settings_type: ClassVar[type[networks.NetworkSettings]]
     has_values: ClassVar[bool] = False
+    logged_play: ClassVar[str] = ""
 
     # Hooks
 
@@ -122,7 +125,7 @@ class Algorithm:
 
         Returns:
             The next worlds, the samples, and the statistics `episodes`, `agent_steps`, `return`
-            and `metrics`, over all devices.
+            and `metrics`, over all devices. `episode_statistics` gives all but `agent_steps`.
         """
         raise NotImplementedError
 
@@ -236,6 +239,32 @@ class Algorithm:
         """The mean of `values` over all devices, `where` a mask is set. 0 if it is set nowhere."""
         total, count = self.total((values.astype(jnp.float32).sum(where=where), where.sum()))
         return jnp.divide(total, jnp.maximum(count, 1))
+
+    def episode_statistics(
+        self, episode: dict[str, Any], counts: dict[str, Array], ended: Array
+    ) -> dict[str, Any]:
+        """The statistics of the episodes that have `ended`, over all devices.
+
+        Args:
+            episode: The `return`, and the `metrics` by name. A metric of NaN is left out.
+            counts: What `Env.metric_counts` gives. All arrays have the shape of `ended`.
+            ended: bool.
+
+        Returns:
+            `episodes`, `return`, `metrics`, and the weight of each metric as `metric_counts`.
+        """
+        sums, weights = {}, {}
+        for name, values in episode["metrics"].items():
+            weight = jnp.where(ended & ~jnp.isnan(values), counts.get(name, 1), 0)
+            weights[name] = weight.astype(jnp.float32).sum()
+            sums[name] = (weight * values.astype(jnp.float32)).sum(where=weight > 0)
+        sums, weights, episodes = self.total((sums, weights, ended.sum()))
+        return {
+            "episodes": episodes,
+            "return": self.mean(episode["return"], ended),
+            "metrics": {name: sums[name] / weights[name] for name in sums},
+            "metric_counts": weights,
+        }
 
     def descend(
         self,

@@ -106,6 +106,7 @@ class Imitation(Algorithm):
     """Lowers the cross-entropy to an expert's actions."""
 
     settings_type = Settings
+    logged_play = "with the expert"
 
     def reset(self, key: Array, params: Any) -> _Worlds:
         settings, keys = self.settings, self._keys(key)
@@ -229,8 +230,9 @@ class Imitation(Algorithm):
             "return": team_return / jnp.maximum(last.state.used.sum(axis=1), 1),
             "metrics": {"team_return": team_return} | jax.vmap(self.env.metrics)(last.state),
         }
-        counts = self.total({"episodes": everywhere.sum(), "agent_steps": samples.active.sum()})
-        statistics = counts | jax.tree.map(lambda x: self.mean(x, everywhere), ended)
+        counts = jax.vmap(self.env.metric_counts)(last.state)
+        statistics = self.episode_statistics(ended, counts, everywhere)
+        statistics["agent_steps"] = self.total(samples.active.sum())
 
         if kept is not None:
             samples, kept = with_kept(samples, kept)

@@ -45,6 +45,7 @@ class Step(NamedTuple):
         truncated: bool [worlds, N].
         done: bool [worlds].
         episode: The `return` and the `metrics`, [worlds] each. They count where a world is done.
+        counts: What `Env.metric_counts` gives, [worlds] each.
     """
 
     reward: Array
@@ -52,6 +53,7 @@ class Step(NamedTuple):
     truncated: Array
     done: Array
     episode: dict[str, Any]
+    counts: Any = None
 
 
 class Ongoing(Algorithm):
@@ -122,15 +124,14 @@ class Ongoing(Algorithm):
             members = self.members(worlds)
             paid = (ts.reward[:, None] * members).sum(axis=2)
             by_team = worlds.team_returns + paid / jnp.maximum(members.sum(axis=2), 1)
-            metrics |= {
-                f"{name}_return": by_team[:, i] for i, name in enumerate(self.env.team_names)
-            }
+            shown = jnp.where(members.any(axis=2), by_team, jnp.nan)
+            metrics |= {f"{name}_return": shown[:, i] for i, name in enumerate(self.env.team_names)}
             worlds = worlds._replace(team_returns=by_team * ~ts.done[:, None])
         episode = {"return": returns, "metrics": metrics | ts.metrics}
-        return worlds, Step(ts.reward, ts.terminated, ts.truncated, ts.done, episode)
+        counts = jax.vmap(self.env.metric_counts)(ts.final_state)
+        return worlds, Step(ts.reward, ts.terminated, ts.truncated, ts.done, episode, counts)
 
     def statistics(self, steps: Step, active: Array) -> dict[str, Any]:
         """Those that `play` returns, from a rollout's `steps` and its samples' `active`."""
-        counts = {"episodes": steps.done.sum(), "agent_steps": active.sum()}
-        means: dict[str, Any] = jax.tree.map(lambda x: self.mean(x, steps.done), steps.episode)
-        return means | dict(self.total(counts))
+        ended = self.episode_statistics(steps.episode, steps.counts or {}, steps.done)
+        return ended | {"agent_steps": self.total(active.sum())}

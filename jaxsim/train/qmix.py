@@ -27,7 +27,7 @@ _Chance = Annotated[float, Meta(gt=0, le=1)]
 class Settings(networks.NetworkSettings, frozen=True):
     mixer: Literal["qmix", "sum", "none"] = "qmix"
     team_reward: bool = False
-    exploration: tuple[_Chance, _Chance] = (0.02, 0.5)
+    exploration: tuple[_Chance, _Chance] = (0.02, 1.0)
     discount: Share = 0.95
     trace_decay: Share = 0.8
     worlds: Count = 64
@@ -36,6 +36,7 @@ class Settings(networks.NetworkSettings, frozen=True):
     minibatch_size: Count = 2048
     learning_rate: Positive = 1e-3
     max_grad_norm: Positive = 0.5
+    normalize: bool = True
     hidden: Annotated[tuple[Count, ...], Meta(max_length=64)] = (128, 128)
 
     def __post_init__(self) -> None:
@@ -59,6 +60,7 @@ class QMIX(Ongoing):
 
     settings_type = Settings
     has_values = True
+    logged_play = "while exploring"
 
     @property
     def modules(self) -> dict[str, networks.Network]:

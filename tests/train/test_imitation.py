@@ -13,7 +13,7 @@ from jaxsim.train.pathfinding import rivals
 
 from . import tiny
 
-IMITATION = tiny.TRAIN | {"algorithm": "imitation", "learning_rate": 0.03}
+IMITATION = tiny.TRAIN | {"algorithm": "imitation", "learning_rate": 0.03, "eval_every": 0}
 
 
 def mean(rows, name):

@@ -101,10 +101,10 @@ def test_a_warm_start_on_a_larger_map_is_the_same_policy_and_stays_so(own, tmp_p
         np.testing.assert_allclose(scores(policy, 0, size=12), wanted, rtol=1e-5)
 
 
-def test_a_group_with_an_unfinished_seed_gets_a_warning(trained, tmp_path):
+def test_a_group_with_an_unfinished_seed_is_refused(trained, tmp_path):
     shutil.copytree(trained, tmp_path / "seed-0")
     train(*tiny.task(), tmp_path / "seed-1", **tiny.TRAIN | {"updates": 4, "seed": 1})
-    with pytest.warns(UserWarning, match="seed-1 is at update 4 of 4, and another at 40"):
+    with pytest.raises(ValueError, match="they have had 40 and 4 updates"):
         jaxsim.evaluate(tiny.task(), tmp_path, episodes=8)
 
 

@@ -9,6 +9,8 @@ from gymnasium import spaces
 
 import jaxsim
 from benchmarks import training as benchmark
+from jaxsim.policies._fit import is_users
+from jaxsim.registry import registered_ids, task_type
 from jaxsim.train import networks, train
 from jaxsim.train._table import table_from
 from jaxsim.train._training import make_algorithm
@@ -126,3 +128,8 @@ def test_the_benchmark_runs():
     """It checks by itself that its replay follows the rollout. Its figures are not tested."""
     figures = benchmark.measure(*tiny.task(), table_from(tiny.TRAIN | {"updates": 2}))
     assert 0 < figures["agent-steps/s"] < figures["agent-steps/s, with inactive agents"]
+
+
+def test_the_benchmark_of_the_defaults_has_every_built_in_task():
+    tried = {type(jaxsim.make(id, **options)[0]) for id, options in benchmark.SMALL_TASKS.items()}
+    assert tried == {task for task in map(task_type, registered_ids()) if not is_users(task)}

@@ -17,7 +17,7 @@ from .test_teams import roles, tag
 
 KEY = jax.random.key(0)
 EVERYTHING = {"algorithm": "qmix", "share": "team", "memory": 4, "normalize": True, "hidden": [4]}
-EVERYTHING |= {"worlds": 4, "rollout_steps": 4, "updates": 4}
+EVERYTHING |= {"worlds": 4, "rollout_steps": 4, "updates": 4, "eval_every": 0}
 
 
 def qmix(task, **settings):
@@ -28,12 +28,13 @@ def qmix(task, **settings):
 def test_agents_that_leave_at_their_goals_learn_to_get_there(tmp_path, mixer):
     settings = tiny.TRAIN | {"algorithm": "qmix", "mixer": mixer, "updates": 80, "discount": 0.8}
     train(*tiny.task(), tmp_path, **settings)
-    assert jaxsim.evaluate(tiny.task(), tmp_path, episodes=64)[0]["arrived"] > 0.9
+    # The other figures are of agents that explore, so the policy itself plays at the end.
+    assert tiny.metrics_of(tmp_path)[-1]["eval"]["arrived"] > 0.9
 
 
 def test_the_scores_are_values_that_look_past_the_time_limit(tmp_path):
     settings = {"algorithm": "qmix", "mixer": "none", "share": "none", "discount": 0.5}
-    (env, params), settings = roles(), tiny.TRAIN | settings | {"updates": 80}
+    (env, params), settings = roles(), tiny.TRAIN | settings | {"updates": 80, "eval_every": 0}
     policy = train(env, params, tmp_path, **settings)
     _, scores = policy.score(KEY, (), *env.reset(KEY, params), params)
     # A quarter in each step, for ever, is worth a half.

@@ -71,7 +71,10 @@ def test_what_a_run_leaves(trained):
     assert description["config"] == json.loads((trained / "config.json").read_text())
     assert description["config"]["train"].items() >= tiny.TRAIN.items()
     assert description["config"]["env"].items() >= {"id": "Pathfinding-v0", "density": 0.3}.items()
-    assert (description["version"], description["observation"]) == (2, {"": [3, 3, 3]})
+    assert (description["version"], description["observation"]) == (
+        checkpoint.VERSION,
+        {"": [3, 3, 3]},
+    )
 
 
 @pytest.mark.parametrize(
@@ -247,9 +250,9 @@ def test_a_damaged_checkpoint_names_the_one_before(run):
 
 
 def test_a_later_version_and_other_paths_are_refused(run):
-    (run / "checkpoint-000040/checkpoint.json").write_text('{"version": 3}')
+    (run / "checkpoint-000040/checkpoint.json").write_text('{"version": 99}')
     for path, message in [
-        (run, "has version 3, and this jaxsim reads versions 1 to 2; upgrade jaxsim"),
+        (run, f"version 99, and this jaxsim reads versions 1 to {checkpoint.VERSION}; upgrade"),
         (run.parent, "is no checkpoint"),
         (run / "curve.png", "cannot be read as a checkpoint"),
     ]:

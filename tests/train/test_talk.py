@@ -21,11 +21,11 @@ from . import tiny
 
 KEY = jax.random.key(0)
 SMALL = {"worlds": 16, "rollout_steps": 8, "minibatch_size": 64, "hidden": [16], "updates": 40}
-SMALL |= {"learning_rate": 0.01}
+SMALL |= {"learning_rate": 0.01, "eval_every": 0}
 EVERYTHING = {"neighbours": 1, "rounds": 4, "memory": 4, "hidden": [8], "worlds": 4, "updates": 4}
 EVERYTHING |= {"rollout_steps": 4, "minibatch_size": 10_000, "epochs": 1, "normalize": True}
 IMITATION = EVERYTHING | {"algorithm": "imitation", "expert": "solve", "solve_iterations": 2}
-IMITATION |= {"reuse": 3, "mirror": True, "learner_steps": 3, "team_sizes": [2, 5]}
+IMITATION |= {"reuse": 3, "mirror": True, "learner_steps": 3, "team_sizes": [2, 5], "eval_every": 0}
 
 
 class WhisperState(jaxsim.State):
