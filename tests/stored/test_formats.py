@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import jaxsim
 from jaxsim.render import Recording, to_text
+from jaxsim.train import train
 
 from ..cli.conftest import command  # noqa: F401
 
@@ -59,3 +61,22 @@ def test_a_run_resumes(report):
 def test_a_suite(report):
     (result,) = report("eval", "job.toml")["results"]
     assert (result["case"], result["policy"], result["episodes"]) == ("yard", "run", 8)
+
+
+DELIVERY = {"size": 4, "layout": "empty", "num_agents": 2, "observation": "vector", "max_steps": 40}
+SETTINGS = {"worlds": 2, "rollout_steps": 16, "hidden": [4]}
+
+
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_a_run_of_delivery_plays_and_is_extended_from_within_its_episodes(version, tmp_path):
+    """Version 2 has its sums of steps as floats. Both left QMIX's other keys to their defaults."""
+    run = shutil.copytree(Path(__file__).parent / version / "delivery", tmp_path / "run")
+    before = (run / "metrics.jsonl").read_text().splitlines()
+    task = jaxsim.make("Delivery-v0", **DELIVERY)
+    assert jaxsim.evaluate(task, run, episodes=2)[0]["steps"] == 40
+    for updates in 3, 4:
+        train(*task, run, algorithm="qmix", mixer="sum", updates=updates, eval_every=0, **SETTINGS)
+    *kept, ended, _ = (run / "metrics.jsonl").read_text().splitlines()
+    assert kept == before
+    # The pool of 3 is always full, and 32 of the episodes' 40 steps were stored.
+    assert json.loads(ended)["metrics"]["backlog"] == BACKLOG
