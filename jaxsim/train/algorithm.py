@@ -30,6 +30,7 @@ _AXIS = "devices"
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec(_AXIS)
 _MOMENTS_STRIDE = 8  # steps: those in between would tell little more
 _MOMENTS_SPAN = 1000  # updates
+_SPARE = 16  # a device has room for one sample in so many more than its even share of a minibatch
 
 
 class Learner(NamedTuple):
@@ -64,6 +65,8 @@ class Algorithm:
             `minibatch_size`, `learning_rate`, `max_grad_norm` and `hidden`.
         has_values: Whether the actor's outputs are the actions' values, of which the trained policy
             takes the highest. By default they are logits, from which it draws.
+        logged_play: How `play` differs from the trained policy, such as "while exploring". If it
+            does, a run ends with an evaluation of the policy itself.
     """
 
     env: Env[Any, Any]
@@ -73,6 +76,7 @@ class Algorithm:
 
     settings_type: ClassVar[type[networks.NetworkSettings]]
     has_values: ClassVar[bool] = False
+    logged_play: ClassVar[str] = ""
 
     # Hooks
 
@@ -121,7 +125,7 @@ class Algorithm:
 
         Returns:
             The next worlds, the samples, and the statistics `episodes`, `agent_steps`, `return`
-            and `metrics`, over all devices.
+            and `metrics`, over all devices. `episode_statistics` gives all but `agent_steps`.
         """
         raise NotImplementedError
 
@@ -218,6 +222,15 @@ class Algorithm:
         heard, _ = choose_in_rounds(key, state, obs.neighbours, *rules, lambda heard: scores)
         return obs._replace(heard=heard)
 
+    @property
+    def world_indices(self) -> Array:
+        """int32 [worlds]: the number of each of this device's worlds among those of all devices.
+
+        A setting that differs among worlds must follow these, to mean the same on any machine.
+        """
+        count: int = self.settings.worlds // len(self.devices)
+        return lax.axis_index(_AXIS) * count + jnp.arange(count, dtype=jnp.int32)
+
     def total(self, values: Any) -> Any:
         """The sum of `values`, a pytree, over all devices."""
         return lax.psum(values, _AXIS)
@@ -226,6 +239,32 @@ class Algorithm:
         """The mean of `values` over all devices, `where` a mask is set. 0 if it is set nowhere."""
         total, count = self.total((values.astype(jnp.float32).sum(where=where), where.sum()))
         return jnp.divide(total, jnp.maximum(count, 1))
+
+    def episode_statistics(
+        self, episode: dict[str, Any], counts: dict[str, Array], ended: Array
+    ) -> dict[str, Any]:
+        """The statistics of the episodes that have `ended`, over all devices.
+
+        Args:
+            episode: The `return`, and the `metrics` by name. A metric of NaN is left out.
+            counts: What `Env.metric_counts` gives. All arrays have the shape of `ended`.
+            ended: bool.
+
+        Returns:
+            `episodes`, `return`, `metrics`, and the weight of each metric as `metric_counts`.
+        """
+        sums, weights = {}, {}
+        for name, values in episode["metrics"].items():
+            weight = jnp.where(ended & ~jnp.isnan(values), counts.get(name, 1), 0)
+            weights[name] = weight.astype(jnp.float32).sum()
+            sums[name] = (weight * values.astype(jnp.float32)).sum(where=weight > 0)
+        sums, weights, episodes = self.total((sums, weights, ended.sum()))
+        return {
+            "episodes": episodes,
+            "return": self.mean(episode["return"], ended),
+            "metrics": {name: sums[name] / weights[name] for name in sums},
+            "metric_counts": weights,
+        }
 
     def descend(
         self,
@@ -240,7 +279,9 @@ class Algorithm:
         """Take gradient steps on shuffled minibatches, for some epochs.
 
         A minibatch leads with an axis M of samples. With memory, a sample is a whole sequence, and
-        an axis of time comes first. Samples in which no agent is active cost no time.
+        an axis of time comes first. Samples in which no agent is active cost no time. The number
+        and the size of the minibatches do not depend on the devices, so `loss` may be given one in
+        several parts.
 
         Args:
             key: A random key.
@@ -264,8 +305,15 @@ class Algorithm:
         others = tuple(other for other in range(pool.active.ndim) if other != axis)
         useful = pool.active.any(axis=others)
         count, steps_each = len(useful), pool.active.size // len(useful)
-        size = min(-(-self.settings.minibatch_size // (len(self.devices) * steps_each)), count)
-        num_minibatches = -(-lax.pmax(useful.sum(dtype=jnp.int32), _AXIS) // size)
+        size = -(-self.settings.minibatch_size // steps_each)
+        # The useful samples of all devices are numbered through, and those are this device's.
+        held = lax.all_gather(useful.sum(dtype=jnp.int32), _AXIS)
+        own, first = jnp.stack([held, held.cumsum() - held])[:, lax.axis_index(_AXIS)]
+        num_minibatches = -(-held.sum() // size)
+        even = -(-size // len(self.devices))
+        room = min(even + even // _SPARE, size, count)
+        # A device that holds more than that of a minibatch takes several passes over it.
+        num_passes = -(-held.max() // (jnp.maximum(num_minibatches, 1) * room))
 
         def epoch(learner: Learner, key: Array) -> tuple[Learner, Array]:
             chance = jax.random.uniform(key, (count,), jnp.float32)
@@ -273,13 +321,19 @@ class Algorithm:
 
             def step(index: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
                 (weights, optimizer), sums = carry
-                # Dealt out like cards, so that no minibatch is left with only a few.
-                places = index + num_minibatches * jnp.arange(size)
-                chosen = *[slice(None)] * axis, useful_first[places]
-                minibatch = jax.tree.map(lambda leaf: leaf[chosen], pool)
-                active = minibatch.active & jnp.expand_dims(places < count, others)
-                local = jax.grad(loss, has_aux=True)(weights, minibatch._replace(active=active))
-                (gradient, terms), used = self.total((local, active.sum()))
+
+                def one_pass(number: Array, so_far: Any) -> Any:
+                    # Dealt out like cards, so that no minibatch is left with only a few.
+                    deals = number * room + jnp.arange(room)
+                    places = (index - first) % num_minibatches + num_minibatches * deals
+                    chosen = *[slice(None)] * axis, useful_first[places]
+                    minibatch = jax.tree.map(lambda leaf: leaf[chosen], pool)
+                    active = minibatch.active & jnp.expand_dims(places < own, others)
+                    new = jax.grad(loss, has_aux=True)(weights, minibatch._replace(active=active))
+                    return jax.tree.map(jnp.add, so_far, (new, active.sum(dtype=jnp.int32)))
+
+                blank = jax.tree.map(jnp.zeros_like, ((weights, sums), own))
+                (gradient, terms), used = self.total(lax.fori_loop(0, num_passes, one_pass, blank))
                 gradient = jax.tree.map(lambda leaf: leaf / used, gradient)
                 change, optimizer = self.optimizer.update(gradient, optimizer, weights)
                 weights = jax.tree.map(lambda old, by: old + remaining * by, weights, change)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from msgspec import Meta
 
@@ -98,7 +99,10 @@ class PPO(Ongoing):
 
         def judge(worlds: Worlds, obs: Any) -> Any:
             recall = jax.vmap(functools.partial(self.recall, weights))
-            return recall(worlds.memory, obs, worlds.active, worlds.action_mask)
+            memory, log_probs, value = recall(worlds.memory, obs, worlds.active, worlds.action_mask)
+            if self.settings.team_reward:
+                value = self.with_ended(value, worlds)
+            return memory, log_probs, value
 
         def step(worlds: Worlds, key: Array) -> tuple[Worlds, Any]:
             action_key, step_key = jax.random.split(key)
@@ -118,14 +122,20 @@ class PPO(Ongoing):
             worlds, result = self.advance(
                 step_key, worlds._replace(memory=memory), sample.action, params
             )
-            if self.settings.team_reward and self.env.team_names:
-                result = result._replace(reward=self.team_sums(result.reward, members))
-            return worlds, (sample, result._replace(reward=result.reward * sample.active))
+            earning = sample.active
+            if self.settings.team_reward:
+                # An agent's return ends with its team's. Else it would pay to leave a losing team.
+                earning = self.team_sums(sample.active, members) > 0
+                is_over = self.team_sums(~result.terminated, members) == 0
+                result = result._replace(terminated=is_over, truncated=result.done[:, None])
+                if self.env.team_names:
+                    result = result._replace(reward=self.team_sums(result.reward, members))
+            return worlds, (sample, earning, result._replace(reward=result.reward * earning))
 
         first_memory = jax.tree.map(lambda leaf: leaf[None], worlds.memory)
         keys = jax.random.split(key, self.settings.rollout_steps)
-        worlds, (samples, steps) = lax.scan(step, worlds, keys)
-        worlds, reward = self.learned_reward(worlds, steps.reward, samples.active)
+        worlds, (samples, earning, steps) = lax.scan(step, worlds, keys)
+        worlds, reward = self.learned_reward(worlds, steps.reward, earning)
         values = jnp.concatenate([samples.value, judge(worlds, self.look(worlds))[-1][None]])
         advantage = advantages(reward, values, steps.terminated, steps.truncated, self.settings)
         samples = samples._replace(advantage=advantage, memory=first_memory)
@@ -134,19 +144,29 @@ class PPO(Ongoing):
     def _with_opponents(
         self, key: Array, weights: Any, worlds: Worlds, memory: Any, sample: Sample
     ) -> tuple[Any, Sample]:
-        """In the first worlds one team learns, in turn, and the snapshot plays for the others."""
-        total, teams = len(worlds.active), len(self.env.team_names)
-        count = teams * min(math.ceil(self.settings.opponents * total / teams), total // teams)
-        index = jnp.arange(total)
-        is_past = ~self.members(worlds)[index, index % teams] & (index < count)[:, None]
+        """In some worlds one team learns, and the snapshot plays for the others."""
+        everywhere = self._learning_teams()
+        most = (everywhere >= 0).reshape(len(self.devices), -1).sum(axis=1).max()
+        team = jnp.asarray(everywhere)[self.world_indices]
+        is_past = ~self.members(worlds)[jnp.arange(len(team)), team] & (team >= 0)[:, None]
 
-        some = jax.tree.map(lambda leaf: leaf[:count], (worlds, sample.obs))
+        chosen = jnp.argsort(team < 0)[:most]
+        some = jax.tree.map(lambda leaf: leaf[chosen], (worlds, sample.obs))
         theirs, _, drawn = self._draw(key, weights["opponent"], *some)
         if memory is not None:
-            theirs = memory["actor"].at[:count].set(theirs)
+            theirs = memory["actor"].at[chosen].set(theirs)
             memory = memory | {"actor": jnp.where(is_past[..., None], theirs, memory["actor"])}
-        action = jnp.where(is_past, sample.action.at[:count].set(drawn), sample.action)
+        action = jnp.where(is_past, sample.action.at[chosen].set(drawn), sample.action)
         return memory, sample._replace(action=action, active=sample.active & ~is_past)
+
+    def _learning_teams(self) -> np.ndarray:
+        """For the worlds of all devices, the team that meets the snapshot there, or else -1."""
+        total, teams = self.settings.worlds, len(self.env.team_names)
+        each = min(math.ceil(self.settings.opponents * total / teams), total // teams)
+        turns, learning = np.arange(each * teams), np.full(total, -1)
+        # They are spread out, so that all devices have about the same work.
+        learning[turns * total // len(turns)] = turns % teams
+        return learning
 
     def _draw(self, key: Array, weights: Any, worlds: Worlds, obs: Any) -> tuple[Any, Any, Array]:
         """The actor's next memory, `obs` with what was heard in rounds, and the actions drawn."""
@@ -162,7 +182,8 @@ class PPO(Ongoing):
             worlds: Where play stands. With `normalize`, it keeps the rewards' running size.
             reward: float32 [T, worlds, N]. With `team_reward` in a task with teams, each agent
                 already has its team's sum.
-            active: bool [T, worlds, N]: the agents that acted.
+            active: bool [T, worlds, N]: the agents that earn. Those are the ones that acted and,
+                with `team_reward`, the rest of their teams.
 
         Returns:
             The next `worlds`, and the new rewards.

@@ -27,7 +27,7 @@ _Chance = Annotated[float, Meta(gt=0, le=1)]
 class Settings(networks.NetworkSettings, frozen=True):
     mixer: Literal["qmix", "sum", "none"] = "qmix"
     team_reward: bool = False
-    exploration: tuple[_Chance, _Chance] = (0.02, 0.5)
+    exploration: tuple[_Chance, _Chance] = (0.02, 1.0)
     discount: Share = 0.95
     trace_decay: Share = 0.8
     worlds: Count = 64
@@ -36,6 +36,7 @@ class Settings(networks.NetworkSettings, frozen=True):
     minibatch_size: Count = 2048
     learning_rate: Positive = 1e-3
     max_grad_norm: Positive = 0.5
+    normalize: bool = True
     hidden: Annotated[tuple[Count, ...], Meta(max_length=64)] = (128, 128)
 
     def __post_init__(self) -> None:
@@ -59,6 +60,7 @@ class QMIX(Ongoing):
 
     settings_type = Settings
     has_values = True
+    logged_play = "while exploring"
 
     @property
     def modules(self) -> dict[str, networks.Network]:
@@ -79,7 +81,9 @@ class QMIX(Ongoing):
         """Play the `worlds` on under `weights` and `params`, exploring by draws from `key`."""
         # Each world explores at a rate of its own, so that no schedule is needed.
         lowest, highest = self.settings.exploration
-        rates = np.geomspace(highest, lowest, len(worlds.active))[::-1, None]
+        rates = jnp.asarray(np.geomspace(highest, lowest, self.settings.worlds)[::-1])
+        rates = rates[self.world_indices, None]
+        shares_rewards = self.settings.team_reward and self.settings.mixer == "none"
 
         def judge(worlds: Worlds) -> tuple[_Sample, Any, Array]:
             """The sample with the best actions, the next memory, and those actions' value."""
@@ -89,6 +93,7 @@ class QMIX(Ongoing):
             q = jnp.where(worlds.action_mask, q, -1e9)
             # An agent that the time limit has stopped could have earned more.
             value = self.mixed(weights, x, q.max(axis=2), ~worlds.state.terminated, members)
+            value = self.with_ended(value, worlds) if shares_rewards else value
             return _Sample(obs, worlds.active, members, q.argmax(axis=2)), memory, value
 
         def step(worlds: Worlds, key: Array) -> tuple[Worlds, Any]:
@@ -105,8 +110,8 @@ class QMIX(Ongoing):
         keys = jax.random.split(key, self.settings.rollout_steps)
         worlds, (samples, values, strayed, steps) = lax.scan(step, worlds, keys)
         reward = steps.reward
-        if self.settings.team_reward and self.settings.mixer == "none":
-            reward = self.team_sums(reward, samples.members) * samples.active
+        if shares_rewards:
+            reward = self.team_sums(reward, samples.members)
         reward = self._pooled(reward, samples.members)
         targets = self.targets(reward, values, judge(worlds)[2], strayed, steps.done)
         samples = samples._replace(target=targets, memory=first_memory)
