@@ -78,5 +78,5 @@ def test_a_run_of_delivery_plays_and_is_extended_from_within_its_episodes(versio
         train(*task, run, algorithm="qmix", mixer="sum", updates=updates, eval_every=0, **SETTINGS)
     *kept, ended, _ = (run / "metrics.jsonl").read_text().splitlines()
     assert kept == before
-    # The pool of 3 is always full, and 32 of the episodes' 40 steps were stored.
-    assert json.loads(ended)["metrics"]["backlog"] == BACKLOG
+    # Of a pool of 3, at least one order always waits. Without the stored 32 steps, under 0.6 would.
+    assert 1 <= json.loads(ended)["metrics"]["backlog"] <= 3

@@ -91,7 +91,7 @@ def test_an_order_is_served_stop_by_stop():
     history = play(env, params, *[[action, WAIT] for action in (RIGHT, RIGHT, WAIT, LEFT)])[1:]
     assert [ts.reward.tolist() for _, ts in history] == [[0.25, 0], [0.25, 0], [1, 0], [0.25, 0]]
     scenes = [env.scene(state) for state, _ in history]
-    assert [scene.event_names[scene.events[0]] for scene in scenes[:3]] == [
+    assert [scene.event_names[scene.events[0, 0]] for scene in scenes[:3]] == [
         *("picked up", "made a stop", "delivered")
     ]
     assert [scene.teams.tolist() for scene in scenes[1:3]] == [[2, 0], [1, 0]]
@@ -173,7 +173,7 @@ def test_it_is_adapted_and_recorded(tmp_path):
     assert (obs in envs.observation_space, rewards.tolist()) == (True, [1, 0])
     recording = record(key(), task[0], "greedy", task[1])
     recording.export(tmp_path / "page.html")
-    assert [int(scene.events[0]) for scene in recording] == [-1, 3, 3, 3]
+    assert [int(scene.events[0, 0]) for scene in recording] == [-1, 3, 3, 3]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_a_delivery_from_start_to_end():
     assert [bool(ts.terminated[0]) for ts in steps] == [False] * 6 + [True]
     assert env.metrics(states[-1])["deliveries"] == 1
     scenes = jax.device_get(list(map(jax.jit(env.scene), states[1:4])))
-    events = [scene.event_names[scene.events[0]] for scene in scenes]
+    events = [scene.event_names[scene.events[0, 0]] for scene in scenes]
     assert events == ["lifted a shelf", "delivered a shelf", "blocked by a shelf"]
     assert to_text(scenes[0]).splitlines()[:3] == ["= . = . =", ". C>% = .", "= % = % ="]
 
