@@ -6,8 +6,8 @@ from unittest.mock import patch
 from benchmarks.crowds import SEEDS, floor, played
 from benchmarks.race import Report
 from jaxsim.policies import Lookahead
-from jaxsim.search._lookahead import host
-from jaxsim.search._lookahead.settings import SETTINGS, WITH_ONE_GOAL
+from jaxsim.search.lookahead import host
+from jaxsim.search.lookahead.settings import SETTINGS, WITH_ONE_GOAL
 
 _NEVER = 10**6
 # The changes that take a heuristic away, under the floor on which it mattered most in other seeds.

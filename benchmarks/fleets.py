@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.race import Report
 from benchmarks.search import Figures, as_a_command
-from jaxsim.experiments._league import play_problem
-from jaxsim.formats._league.problem import read_problem
+from jaxsim.league.playing import play_problem
+from jaxsim.league.problem import read_problem
 from jaxsim.policies import Lookahead
 
 # The steps and the number of seeds.

@@ -20,7 +20,7 @@ from benchmarks.race import ROOT, Contender, Report, race
 from benchmarks.worker import Trial
 from benchmarks.workloads import SMALL
 from jaxsim.adapters import from_pogema
-from jaxsim.policies._episodes import Player, episode_batch, play_compiled
+from jaxsim.policies.episodes import Player, episode_batch, play_compiled
 
 _WORLDS, _AGENTS, _EPISODES = 128, 32, 128
 

@@ -22,13 +22,13 @@ def gif(cell_size: int) -> Trial:
     import jax
 
     import jaxsim
-    from jaxsim.render import _tiles, record
+    from jaxsim.render import record, tiles
 
     env, params = jaxsim.make("Pathfinding-v0")
     recording = record(jax.random.key(0), env, "random", params)
 
     def save(path: Path) -> None:
-        _tiles.tile.cache_clear()  # as in a new process
+        tiles.tile.cache_clear()  # as in a new process
         recording.export(path, cell_size=cell_size)
 
     return _saving(save, len(recording))

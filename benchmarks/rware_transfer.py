@@ -12,9 +12,9 @@ import jax
 import numpy as np
 
 import jaxsim
-from jaxsim._base.means import Samples
-from jaxsim.experiments._results import estimate
+from jaxsim.means import Samples
 from jaxsim.train import load_policy
+from jaxsim.trials.tables import estimate
 
 
 def returns_in_rware(id: str, policy: Any, episodes: int) -> np.ndarray:

@@ -21,9 +21,9 @@ import jaxsim
 from benchmarks.lowerings import lowered_for
 from benchmarks.race import Contender, Report, race
 from benchmarks.worker import Trial
-from jaxsim.cli._runtime import configure_jax
-from jaxsim.policies._episodes import _begin, _play_piece, episode_batch, play_episodes
-from jaxsim.policies._rollout import resolve_policy
+from jaxsim.cli.runtime import configure_jax
+from jaxsim.policies.episodes import _begin, _play_piece, episode_batch, play_episodes
+from jaxsim.policies.rollout import resolve_policy
 
 Figures = dict[str, float]
 WAREHOUSE = "warehouse-20-40-10-2-2"

@@ -23,8 +23,8 @@ from benchmarks.search import (
     references,
     scenario_of,
 )
-from jaxsim._kernels.compilations import releasing_compilations
-from jaxsim.experiments._pogema.suites import Instances, find_suites
+from jaxsim.pogema.suites import Instances, find_suites
+from jaxsim.runtime.compilations import releasing_compilations
 
 
 def anytime() -> Report:

@@ -19,16 +19,16 @@ import numpy as np
 from jax.sharding import PartitionSpec
 
 import jaxsim
-from jaxsim.cli._runtime import configure_jax
-from jaxsim.experiments._envs import make_env
+from jaxsim.cli.runtime import configure_jax
 from jaxsim.formats.config import load_config
 from jaxsim.policies import ByTeam
 from jaxsim.train import train
-from jaxsim.train._keys import training_key
-from jaxsim.train._table import TrainTable, table_from
-from jaxsim.train._training import make_algorithm
 from jaxsim.train.algorithm import _AXIS, _for_this_device
+from jaxsim.train.keys import training_key
 from jaxsim.train.ppo import PPO
+from jaxsim.train.table import TrainTable, table_from
+from jaxsim.train.training import make_algorithm
+from jaxsim.trials.env_from_config import make_env
 
 _WHOLE, _BY_WORLD, _BY_STEP = PartitionSpec(), PartitionSpec(_AXIS), PartitionSpec(None, _AXIS)
 

@@ -1,1 +1,1 @@
-"""The built-in tasks, one module each. They are installed as `jaxsim.envs`."""
+"""The built-in tasks, a module or a folder each. They are installed as `jaxsim.envs`."""

@@ -12,8 +12,8 @@ from jax import Array
 
 from jaxsim import Scenario, Scene, State, grid
 
-from ._headings import HEADINGS, check_headings, first_headings  # noqa: TID251
-from .pathfinding import Pathfinding, PathfindingParams, PathfindingState  # noqa: TID251
+from .headings import HEADINGS, check_headings, first_headings
+from .pathfinding import Pathfinding, PathfindingParams, PathfindingState
 
 _RIGHT = 4
 

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
 from jaxsim.scenarios import LANDMARK_KINDS
 
-from ._unread import refuse_unread  # noqa: TID251
+from .unread import refuse_unread
 
 _SOLID, _TERMINAL = LANDMARK_KINDS.index("solid"), LANDMARK_KINDS.index("terminal")
 _EVENTS = tuple(f"hit a {kind} landmark" for kind in LANDMARK_KINDS)

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxsim import Env, Params, Scenario, Scene, State, grid
 
-from ._unread import refuse_unread  # noqa: TID251
+from .unread import refuse_unread
 
 _EVENTS = ("tagged", "tagged a runner")
 

@@ -4,32 +4,32 @@ import importlib
 from typing import Any
 
 from jaxsim import grid
-from jaxsim._kernels.disk_cache import keep_compilations
 from jaxsim.batch import Batch, BatchTimeStep
 from jaxsim.briefing import Briefing
 from jaxsim.env import Env
-from jaxsim.experiments._functions import cross_play, evaluate, load_env, sweep
-from jaxsim.experiments._league import play_league
-from jaxsim.experiments._pogema import benchmark_pogema
-from jaxsim.formats._league.problem import load_league
-from jaxsim.formats._league.reading import check_league
-from jaxsim.formats._league.result import LeagueResult
+from jaxsim.experiments.functions import cross_play, evaluate, load_env, sweep
 from jaxsim.formats.movingai import load_cells, load_map, load_queries, load_scenario
 from jaxsim.formats.plan import load_plan, save_plan
 from jaxsim.formats.text_map import text_map
 from jaxsim.grid import Outcome
-from jaxsim.grid._landmarks import landmark_step
+from jaxsim.grid.landmarks import landmark_step
+from jaxsim.league.playing import play_league
+from jaxsim.league.problem import load_league
+from jaxsim.league.reading import check_league
+from jaxsim.league.result import LeagueResult
 from jaxsim.params import Params
-from jaxsim.policies._collect import Steps, collect
-from jaxsim.policies._rollout import rollout
-from jaxsim.policies._solver import planner
+from jaxsim.pogema.benchmark import benchmark_pogema
+from jaxsim.policies.collect import Steps, collect
+from jaxsim.policies.plan_player import planner
+from jaxsim.policies.rollout import rollout
 from jaxsim.policy import Policy, host_policy
 from jaxsim.registry import make, register
+from jaxsim.runtime.disk_cache import keep_compilations
 from jaxsim.scenarios import Scenario, stack_scenarios
 from jaxsim.scene import Scene
 from jaxsim.search.checking import check_plan
 from jaxsim.search.paths import distance_fields, shortest_paths
-from jaxsim.search.solver import Plan, solve
+from jaxsim.search.solver.solve import Plan, solve
 from jaxsim.state import State, TimeStep
 
 __all__ = [

@@ -6,15 +6,15 @@ from typing import Any, Generic, cast
 
 from jax import Array
 
-from jaxsim._base.memory import require_memory
-from jaxsim._base.values import OptionError, as_array, as_count, require_choice
-from jaxsim._core.arguments import as_actions, require_scenario, require_state
-from jaxsim._core.autoreset import AUTORESET_MODES
-from jaxsim._kernels.keys import typed_key
-from jaxsim._worlds import WorldMapper, reset_some, step_all
+from jaxsim.autoreset import AUTORESET_MODES
 from jaxsim.env import Env, ParamsT, StateT, require_env
+from jaxsim.inputs.values import OptionError, as_array, as_count, require_choice
+from jaxsim.runtime.memory import require_memory
 from jaxsim.scenarios import Scenario
+from jaxsim.sharding import WorldMapper, reset_some, step_all
 from jaxsim.state import BatchTimeStep
+from jaxsim.task_base.arguments import as_actions, require_scenario, require_state
+from jaxsim.xla.keys import typed_key
 
 __all__ = ["Batch", "BatchTimeStep", "typed_key"]
 

@@ -7,20 +7,20 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsim._base.memory import call_if_it_fits
-from jaxsim._core.arguments import as_actions, require_params, require_scenario, require_state
-from jaxsim._core.movement import Movement
-from jaxsim._core.tables import following_walls, frozen_if, tables_of
-from jaxsim._kernels.fences import stored
-from jaxsim._kernels.keys import split
 from jaxsim.grid import Outcome
 from jaxsim.params import Params
-from jaxsim.scenarios._layouts import draw_map
-from jaxsim.scenarios._placement import place
-from jaxsim.scenarios._scenario import Scenario
-from jaxsim.scenarios._stacking import draw_index
+from jaxsim.runtime.memory import call_if_it_fits
+from jaxsim.scenarios.layouts import draw_map
+from jaxsim.scenarios.placement import place
+from jaxsim.scenarios.scenario import Scenario
+from jaxsim.scenarios.stacking import draw_index
 from jaxsim.scene import Scene
 from jaxsim.state import State, TimeStep
+from jaxsim.task_base.arguments import as_actions, require_params, require_scenario, require_state
+from jaxsim.task_base.movement import Movement
+from jaxsim.task_base.tables import following_walls, frozen_if, tables_of
+from jaxsim.xla.fences import stored
+from jaxsim.xla.keys import split
 
 StateT = TypeVar("StateT", bound=State)
 ParamsT = TypeVar("ParamsT", bound=Params)

@@ -9,13 +9,13 @@ from flax import struct
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsim._base.options import settle_defaults
-from jaxsim._base.values import HostArray, OptionError, as_array, as_scalar, is_traced, unknown
-from jaxsim._core.setting import Setting
-from jaxsim._core.unread import require_all_read
-from jaxsim.scenarios._regions import Regions, find_regions
-from jaxsim.scenarios._scenario import Scenario, as_walls, on_device
-from jaxsim.scenarios._stacking import Capacity, as_stack, largest, pad, pad_extras
+from jaxsim.inputs.options import settle_defaults
+from jaxsim.inputs.values import HostArray, OptionError, as_array, as_scalar, is_traced, unknown
+from jaxsim.scenarios.regions import Regions, find_regions
+from jaxsim.scenarios.scenario import Scenario, as_walls, on_device
+from jaxsim.scenarios.stacking import Capacity, as_stack, largest, pad, pad_extras
+from jaxsim.task_base.options import Setting
+from jaxsim.task_base.unread import require_all_read
 
 _DTYPES = {bool: np.bool_, int: np.int32, float: np.float32}
 

@@ -9,9 +9,9 @@ import jax
 from flax import struct
 from jax import Array
 
-from jaxsim._core.arguments import observation_options_of
-from jaxsim._core.hosted import HostPolicy, Signature, as_memory
+from jaxsim.hosted import HostPolicy, Signature, as_memory
 from jaxsim.state import TimeStep
+from jaxsim.task_base.arguments import observation_options_of
 
 
 class Policy(Protocol):

@@ -8,14 +8,14 @@ from typing import Any
 
 import gymnasium
 
-from jaxsim._base.memory import require_memory
-from jaxsim._base.values import OptionError, unknown
-from jaxsim._kernels.compilations import make_room_to_compile
-from jaxsim._presets import read_preset
 from jaxsim.env import Env
+from jaxsim.inputs.values import OptionError, unknown
 from jaxsim.params import param_defaults
-from jaxsim.scenarios._scenario import as_walls
-from jaxsim.scenarios._stacking import Capacity, as_stack
+from jaxsim.presets import read_preset
+from jaxsim.runtime.compilations import make_room_to_compile
+from jaxsim.runtime.memory import require_memory
+from jaxsim.scenarios.scenario import as_walls
+from jaxsim.scenarios.stacking import Capacity, as_stack
 
 _tasks: dict[str, str | type[Env[Any, Any]]] = {}
 _defaults: dict[str, dict[str, Any]] = {}
@@ -43,8 +43,8 @@ def register(id: str, task: str | type[Env[Any, Any]], **defaults: Any) -> None:
     if f"jaxsim/{id}" not in gymnasium.registry:
         gymnasium.register(
             f"jaxsim/{id}",
-            entry_point="jaxsim.adapters._gymnasium:from_id",
-            vector_entry_point="jaxsim.adapters._gymnasium_vector:from_id",
+            entry_point="jaxsim.adapters.gymnasium:from_id",
+            vector_entry_point="jaxsim.adapters.gymnasium_vector:from_id",
             kwargs={"task_id": id},
         )
 

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from jaxsim._base.values import INT32_MAX
 from jaxsim.grid import Terrain, WindowTable
+from jaxsim.inputs.values import INT32_MAX
 
 
 class State(struct.PyTreeNode):

@@ -13,15 +13,15 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
 
-from jaxsim._base.values import as_count
-from jaxsim._core.arguments import require_params
-from jaxsim._core.briefings import fault_in
 from jaxsim.env import Env, require_env
 from jaxsim.grid import Outcome
-from jaxsim.grid._collisions import EXCLUSIVE_RULES
+from jaxsim.grid.collisions import EXCLUSIVE_RULES
+from jaxsim.inputs.values import as_count
 from jaxsim.params import Params
-from jaxsim.scenarios._scenario import first_repeat, first_unfree
+from jaxsim.scenarios.scenario import first_repeat, first_unfree
 from jaxsim.state import State, TimeStep
+from jaxsim.task_base.arguments import require_params
+from jaxsim.task_base.briefings import fault_in
 
 __all__ = ["check_env"]
 

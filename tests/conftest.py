@@ -10,7 +10,7 @@ from jaxlib import _jax
 
 from benchmarks.lowerings import lowered_for
 from jaxsim import registry
-from jaxsim._kernels.disk_cache import trim_cache
+from jaxsim.runtime.disk_cache import trim_cache
 from tests.memory import pytest_runtest_teardown  # noqa: F401
 
 jax.config.update("jax_num_cpu_devices", 4)

@@ -17,9 +17,9 @@ from jaxsim.envs.tag import Tag
 
 import jaxsim
 from jaxsim import adapters
-from jaxsim._worlds import WorldMapper
 from jaxsim.policies import ByTeam, Greedy, Lookahead, Pibt, Random, Shielded
-from jaxsim.policies._rollout import advance, begin, resolve_policy
+from jaxsim.policies.rollout import advance, begin, resolve_policy
+from jaxsim.sharding import WorldMapper
 from tests.helpers import key
 
 MARK = "work_for_a_reset"

@@ -9,10 +9,10 @@ import pytest
 
 import jaxsim
 from benchmarks.lowerings import lowered_for
-from jaxsim.adapters._view import make_view, step_world
-from jaxsim.search._distances import fields, octile, wavefront
-from jaxsim.search._distances.graph import build_graph
-from jaxsim.search._solver import routes
+from jaxsim.adapters.controlled import make_view, step_world
+from jaxsim.search.distances import fields, octile, wavefront
+from jaxsim.search.distances.graph import build_graph
+from jaxsim.search.solver import routes
 from tests.helpers import assert_same, key, pick
 from tests.stored import test_observations
 from tests.stored.test_episodes import DIGESTS, digest, episodes

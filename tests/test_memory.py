@@ -3,10 +3,10 @@ import pytest
 
 import jaxsim
 from jaxsim import Batch, rollout
-from jaxsim._base import containers, devices, memory
 from jaxsim.adapters import to_gymnasium_vector
-from jaxsim.policies import _groups
-from jaxsim.policies._episodes import Player, play_compiled
+from jaxsim.policies import episode_groups
+from jaxsim.policies.episodes import Player, play_compiled
+from jaxsim.runtime import containers, devices, memory
 from tests.helpers import key
 
 
@@ -93,16 +93,16 @@ def test_episodes_in_groups_are_those_of_one_batch(monkeypatch):
     expected = play_compiled(key(), whole, params, None).metrics
     assert len(set(expected["collisions"].tolist())) > 3
 
-    monkeypatch.setattr("jaxsim.policies._episodes.devices_for", lambda count: [None])
+    monkeypatch.setattr("jaxsim.policies.episodes.devices_for", lambda count: [None])
     limit_to(monkeypatch, whole.num_bytes * 3 // 2)
-    groups = list(_groups.play_in_groups(key(), env, 7, "greedy", params))
+    groups = list(episode_groups.play_in_groups(key(), env, 7, "greedy", params))
     assert [len(group.metrics["return"]) for group in groups] == [4, 3]
     for name, values in expected.items():
         np.testing.assert_array_equal(np.concatenate([g.metrics[name] for g in groups]), values)
 
     limit_to(monkeypatch, whole.num_bytes // 8)
     with pytest.raises(ValueError, match="one world would need"):
-        _groups.require_playable(env, 7, "greedy", params)
+        episode_groups.require_playable(env, 7, "greedy", params)
 
 
 def test_an_adapter_that_fitted_does_not_vouch_for_another_envs(monkeypatch):

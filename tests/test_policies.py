@@ -7,7 +7,7 @@ import pytest
 
 import jaxsim
 from jaxsim import Batch, rollout
-from jaxsim.policies._rollout import resolve_policy
+from jaxsim.policies.rollout import resolve_policy
 from tests.helpers import LEFT, RIGHT, WAIT, key, pathfinding
 
 

@@ -9,9 +9,9 @@ from PIL import Image
 
 import jaxsim
 from jaxsim import Scenario, grid
-from jaxsim.formats._league.problem import read_problem
-from jaxsim.formats._league.reading import result_on_map
-from jaxsim.scenarios._layouts import _CONNECTED, least_room
+from jaxsim.league.problem import read_problem
+from jaxsim.league.reading import result_on_map
+from jaxsim.scenarios.layouts import _CONNECTED, least_room
 from jaxsim.testing import check_env
 from tests.helpers import draws, key, pathfinding
 from tests.league.problems import write_problem, write_result

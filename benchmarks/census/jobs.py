@@ -9,12 +9,12 @@ import jax.numpy as jnp
 
 import jaxsim
 from benchmarks.workloads import HARVEST, LARGE, staggered, three_channels
-from jaxsim._kernels import bitmaps
-from jaxsim._worlds import WorldMapper
-from jaxsim.policies._rollout import advance, begin, resolve_policy, without_finals
-from jaxsim.search._solver.improve.neighbourhoods import Draw, Timetable
-from jaxsim.search._solver.improve.schedules import improve
-from jaxsim.search._solver.stages.instance import as_paths
+from jaxsim.bits import bitmaps
+from jaxsim.policies.rollout import advance, begin, resolve_policy, without_finals
+from jaxsim.search.solver.improve.neighbourhoods import Draw, Timetable
+from jaxsim.search.solver.improve.schedules import improve
+from jaxsim.search.solver.stages.instance import as_paths
+from jaxsim.sharding import WorldMapper
 from jaxsim.train.ppo import PPO, Settings
 
 

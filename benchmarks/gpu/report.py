@@ -11,7 +11,7 @@ from typing import Any
 import jax
 
 from benchmarks.race import ROOT
-from jaxsim._base.writing import write_atomically
+from jaxsim.files.writing import write_atomically
 
 
 class Report:

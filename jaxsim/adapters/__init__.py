@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
 
-from jaxsim._base.limits import MAX_VIEW_RADIUS
-from jaxsim._base.values import as_count, require_choice
-from jaxsim.adapters._gymnasium import GymnasiumEnv
-from jaxsim.adapters._gymnasium_vector import GymnasiumVectorEnv
-from jaxsim.adapters._pogema import Agents, PogemaPolicy
-from jaxsim.adapters._pogema_observations import OBSERVATION_TYPES
-from jaxsim.adapters._view import make_view
+from jaxsim.adapters.controlled import make_view
+from jaxsim.adapters.gymnasium import GymnasiumEnv
+from jaxsim.adapters.gymnasium_vector import GymnasiumVectorEnv
 from jaxsim.env import Env
+from jaxsim.inputs.limits import MAX_VIEW_RADIUS
+from jaxsim.inputs.values import as_count, require_choice
 from jaxsim.params import Params
+from jaxsim.pogema.agents import Agents, PogemaPolicy
+from jaxsim.pogema.observations import OBSERVATION_TYPES
 from jaxsim.policy import Policy, PolicyLike
 
 if TYPE_CHECKING:
-    from jaxsim.adapters._gymnax import GymnaxEnv
-    from jaxsim.adapters._jaxmarl import JaxMarlEnv
-    from jaxsim.adapters._pettingzoo import PettingZooEnv
-    from jaxsim.adapters._sb3 import Sb3VecEnv
+    from jaxsim.adapters.gymnax import GymnaxEnv
+    from jaxsim.adapters.jaxmarl import JaxMarlEnv
+    from jaxsim.adapters.pettingzoo import PettingZooEnv
+    from jaxsim.adapters.sb3 import Sb3VecEnv
 
 __all__ = [
     "from_pogema",
@@ -112,7 +112,7 @@ def to_pettingzoo(
         global observation, and its `metrics()` describe the episode so far.
     """
     _require("pettingzoo", 'pip install ".[pettingzoo]" in a clone of jaxsim')
-    from jaxsim.adapters._pettingzoo import PettingZooEnv
+    from jaxsim.adapters.pettingzoo import PettingZooEnv
 
     return PettingZooEnv(env, params, render_mode)
 
@@ -139,7 +139,7 @@ def to_gymnax(
         An environment that resets itself, and works under `jit`, `vmap` and `scan`.
     """
     _require("gymnax", 'pip install ".[gymnax]" in a clone of jaxsim')
-    from jaxsim.adapters._gymnax import GymnaxEnv
+    from jaxsim.adapters.gymnax import GymnaxEnv
 
     return GymnaxEnv(env, params, control, policy, legacy_step)
 
@@ -157,7 +157,7 @@ def to_jaxmarl(env: Env[Any, Any], params: Params, *, flatten: bool = True) -> "
         that is done, and its `step_env` does not.
     """
     _require("jaxmarl", "pip install jaxmarl")
-    from jaxsim.adapters._jaxmarl import JaxMarlEnv
+    from jaxsim.adapters.jaxmarl import JaxMarlEnv
 
     return JaxMarlEnv(env, params, flatten)
 
@@ -194,7 +194,7 @@ def to_sb3(
             different times.
     """
     _require("stable_baselines3", "pip install stable-baselines3")
-    from jaxsim.adapters._sb3 import Sb3VecEnv
+    from jaxsim.adapters.sb3 import Sb3VecEnv
 
     view = make_view(env, params, control, policy, keep_ended)
     return Sb3VecEnv(view, num_envs, render_mode, float_observations)

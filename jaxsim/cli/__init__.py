@@ -1,4 +1,4 @@
-"""The `jaxsim` command. Each public module is a subcommand, whose `command` parses and prints."""
+"""The `jaxsim` command. Its subcommands are the modules of `commands`."""
 
 import pkgutil
 from importlib.metadata import version
@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from jaxsim._base.interrupts import watching_ctrl_c
-from jaxsim.cli._errors import Command, TracebackFlag, reporting_errors
-from jaxsim.cli._runtime import configure_jax
-from jaxsim.cli._stopping import stopping_on_ctrl_c
+from jaxsim.cli import commands
+from jaxsim.cli.errors import Command, TracebackFlag, reporting_errors
+from jaxsim.cli.runtime import configure_jax
+from jaxsim.cli.stopping import stopping_on_ctrl_c
+from jaxsim.runtime.interrupts import watching_ctrl_c
 
 app = typer.Typer(
     help="A vectorized multi-agent gridworld simulator.",
@@ -18,10 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(__path__):
-    if not module.name.startswith("_"):
-        _command = pkgutil.resolve_name(f"jaxsim.cli.{module.name}:command")
-        app.command(module.name, cls=Command)(_command)
+for module in pkgutil.iter_modules(commands.__path__):
+    _command = pkgutil.resolve_name(f"{commands.__name__}.{module.name}:command")
+    app.command(module.name, cls=Command)(_command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -16,10 +16,10 @@ import numpy as np
 import orbax.checkpoint as ocp  # type: ignore[import-untyped]
 from msgspec import DecodeError, Struct, convert, json, structs
 
-from jaxsim._base.reading import FileError
-from jaxsim.formats._checkpoint_v1 import Arrays, source_arrays
-from jaxsim.formats._sources import is_source, sources_to_tables, tables_to_sources
-from jaxsim.formats._versions import VersionError, Versions
+from jaxsim.files.reading import FileError
+from jaxsim.formats.checkpoint_v1 import Arrays, source_arrays
+from jaxsim.formats.table_sources import is_source, sources_to_tables, tables_to_sources
+from jaxsim.formats.versions import VersionError, Versions
 
 _DESCRIPTION, _CHECKSUMS, _METRICS = "checkpoint.json", "checksums.json", "metrics.jsonl"
 _SCRATCH = ".checkpoint.part"

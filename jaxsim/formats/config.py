@@ -9,9 +9,9 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from jaxsim._base.reading import FileError, FilePath, read_text
-from jaxsim._base.values import unknown
-from jaxsim.formats._versions import VersionError, Versions
+from jaxsim.files.reading import FileError, FilePath, read_text
+from jaxsim.formats.versions import VersionError, Versions
+from jaxsim.inputs.values import unknown
 
 # A migration takes the parsed document without its version.
 _VERSIONS: Versions[dict[str, Any]] = Versions("config", migrations=())

@@ -7,11 +7,11 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsim._base.limits import MAX_AGENTS, MAX_SIDE
-from jaxsim._base.reading import FileError, FilePath, read_lines
-from jaxsim._base.values import as_count
-from jaxsim.formats._map_letters import BLOCKED, PASSABLE, read_letters
-from jaxsim.scenarios._scenario import Scenario, first_repeat, first_unfree
+from jaxsim.files.reading import FileError, FilePath, read_lines
+from jaxsim.formats.map_letters import BLOCKED, PASSABLE, read_letters
+from jaxsim.inputs.limits import MAX_AGENTS, MAX_SIDE
+from jaxsim.inputs.values import as_count
+from jaxsim.scenarios.scenario import Scenario, first_repeat, first_unfree
 
 _FIELDS = "bucket, map, width, height, start x, start y, goal x, goal y, length"
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsim._base.memory import require_memory
-from jaxsim._base.reading import FileError, FilePath, read_lines
-from jaxsim._base.writing import write_atomically
-from jaxsim.formats._versions import MARKER, VersionError, Versions
+from jaxsim.files.reading import FileError, FilePath, read_lines
+from jaxsim.files.writing import write_atomically
+from jaxsim.formats.versions import MARKER, VersionError, Versions
+from jaxsim.runtime.memory import require_memory
 from jaxsim.search.checking import _positions_in_use
 
 _Lines = list[tuple[int, str]]  # each with its number in the file

@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsim._base.limits import MAX_AGENTS, MAX_SIDE, MAX_VIEW_RADIUS
-from jaxsim._base.reading import FileError, FilePath, explaining_failure
-from jaxsim.formats._versions import VersionError, Versions
+from jaxsim.files.reading import FileError, FilePath, explaining_failure
+from jaxsim.formats.versions import VersionError, Versions
+from jaxsim.inputs.limits import MAX_AGENTS, MAX_SIDE, MAX_VIEW_RADIUS
 
 # The parsed header, and the stream of the arrays' bytes that follows it.
 _Contents = tuple[dict[str, Any], io.BufferedIOBase]

@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsim._base.limits import as_size
+from jaxsim.inputs.limits import as_size
 
 _EMPTY = ". "
 

@@ -1,20 +1,19 @@
 """The rules of the grid as bare array functions. Each takes one world; `vmap` it for many."""
 
-from jaxsim._kernels.random import random_integers
-from jaxsim._kernels.restart import only_if
-from jaxsim.grid._actions import MOVES
-from jaxsim.grid._beams import Beams, beams
-from jaxsim.grid._delays import delayed
-from jaxsim.grid._directions import Directions
-from jaxsim.grid._layers import Layer
-from jaxsim.grid._moves import Outcome, Terrain, same_cell
-from jaxsim.grid._neighbours import neighbours
-from jaxsim.grid._planes import agent_at, count_near, lookup, occupancy, reachable, sum_near, sum_on
-from jaxsim.grid._spawning import free_cells
-from jaxsim.grid._turning import Drive, cells_ahead, forward_moves, relative_moves, turned
-from jaxsim.grid._views import View
-from jaxsim.grid._window_table import WindowTable
-from jaxsim.grid._windows import (
+from jaxsim.bits.random import random_integers
+from jaxsim.grid.actions import MOVES
+from jaxsim.grid.delays import delayed
+from jaxsim.grid.directions import Directions
+from jaxsim.grid.firing import Beams, beams
+from jaxsim.grid.layers import Layer
+from jaxsim.grid.moves import Outcome, Terrain, same_cell
+from jaxsim.grid.nearby import neighbours
+from jaxsim.grid.planes import agent_at, count_near, lookup, occupancy, reachable, sum_near, sum_on
+from jaxsim.grid.spawning import free_cells
+from jaxsim.grid.turning import Drive, cells_ahead, forward_moves, relative_moves, turned
+from jaxsim.grid.views import View
+from jaxsim.grid.window_table import WindowTable
+from jaxsim.grid.windows import (
     agent_windows,
     filled_windows,
     goal_windows,
@@ -22,6 +21,7 @@ from jaxsim.grid._windows import (
     plane_windows,
     stack_windows,
 )
+from jaxsim.xla.restart import only_if
 
 __all__ = [
     "MOVES",

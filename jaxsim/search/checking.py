@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsim._base.values import as_integers
+from jaxsim.inputs.values import as_integers
 from jaxsim.scenarios import Scenario
-from jaxsim.scenarios._classical import require_classical
+from jaxsim.scenarios.classical import require_classical
 
 _MOST_CELLS, _MOST_MOVES = 2**24, 2**15  # that are checked at once
 

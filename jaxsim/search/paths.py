@@ -8,17 +8,17 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxsim._base.memory import require_memory
-from jaxsim._base.values import is_traced, require_choice
-from jaxsim._kernels.groups import items_at_once, map_in_groups
-from jaxsim.scenarios._scenario import Scenario, as_free_cells, as_walls
-from jaxsim.search._costs.cheapest import WORKING_BYTES, cheapest, no_endings
-from jaxsim.search._costs.tolls import FAR, as_costs, tolls_of
-from jaxsim.search._costs.traffic import COST_NAMES, named_costs
-from jaxsim.search._distances import octile, wavefront
-from jaxsim.search._distances.fields import fields
-from jaxsim.search._distances.graph import Graph, bucket, build_graph
-from jaxsim.search._distances.wavefront import UNREACHABLE
+from jaxsim.inputs.values import is_traced, require_choice
+from jaxsim.runtime.memory import require_memory
+from jaxsim.scenarios.scenario import Scenario, as_free_cells, as_walls
+from jaxsim.search.costs.cheapest import WORKING_BYTES, cheapest, no_endings
+from jaxsim.search.costs.tolls import FAR, as_costs, tolls_of
+from jaxsim.search.costs.traffic import COST_NAMES, named_costs
+from jaxsim.search.distances import octile, wavefront
+from jaxsim.search.distances.fields import fields
+from jaxsim.search.distances.graph import Graph, bucket, build_graph
+from jaxsim.search.distances.wavefront import UNREACHABLE
+from jaxsim.xla.groups import items_at_once, map_in_groups
 
 _OCTILE_GOALS, _OCTILE_COSTS = 128, 2**25  # the most in one chunk, on a CPU
 _OCTILE_BYTES = 16  # for each node and goal

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxsim._base.reading import FilePath
-from jaxsim._base.values import OptionError
 from jaxsim.env import Env
+from jaxsim.files.reading import FilePath
+from jaxsim.inputs.values import OptionError
 from jaxsim.params import Params
 from jaxsim.policy import Policy
-from jaxsim.train._extra import require_extra
+from jaxsim.train.extra import require_extra
 
 __all__ = ["load_policy", "plot_curves", "train"]
 
@@ -41,8 +41,8 @@ def train(
         ValueError: A setting is unknown or invalid, or `out` holds other files or another run.
     """
     require_extra(training=True)
-    from jaxsim.train._table import table_from
-    from jaxsim.train._training import run_folders, run_training
+    from jaxsim.train.table import table_from
+    from jaxsim.train.training import run_folders, run_training
 
     table = table_from(settings)
     run_training(env, params, table, Path(out), on_update=on_update or (lambda row: None))
@@ -73,8 +73,8 @@ def load_policy(
             another `network`.
     """
     require_extra()
-    from jaxsim.train._code import network_from
-    from jaxsim.train._policy import read_policy
+    from jaxsim.train.code import network_from
+    from jaxsim.train.policy import read_policy
 
     if not isinstance(deterministic, bool | None):
         raise OptionError(f"deterministic must be true or false, got {deterministic!r:.60}")
@@ -95,7 +95,7 @@ def plot_curves(runs: Mapping[str, FilePath], out: FilePath, metrics: Sequence[s
         ValueError: A folder has no readable `metrics.jsonl`, its seeds are copies of one run or
             were not trained alike, or no run has one of the `metrics`.
     """
-    from jaxsim.train._curve import draw_groups, read_group
+    from jaxsim.train.curve import draw_groups, read_group
 
     if not isinstance(runs, Mapping):
         example = '{"ppo": "runs/ppo"}'

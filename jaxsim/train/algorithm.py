@@ -17,10 +17,11 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from msgspec import Meta
 
 from jaxsim.env import Env
-from jaxsim.train import _inputs, networks
-from jaxsim.train._rounds import actor_scores, choose_in_rounds
-from jaxsim.train._seen import Seen, own_part, with_company
-from jaxsim.train._separate import separated
+from jaxsim.train import inputs as _inputs
+from jaxsim.train import networks
+from jaxsim.train.rounds import actor_scores, choose_in_rounds
+from jaxsim.train.seen import Seen, own_part, with_company
+from jaxsim.train.separate import separated
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Share = Annotated[float, Meta(ge=0, le=1)]

@@ -13,10 +13,10 @@ from jax import Array, lax
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from jaxsim.grid._neighbours import MAX_RADIUS
-from jaxsim.train._seen import Seen
-from jaxsim.train._seen import own_part as own_part
-from jaxsim.train._talk import in_each_world, num_slots, with_messages
+from jaxsim.grid.nearby import MAX_RADIUS
+from jaxsim.train.seen import Seen
+from jaxsim.train.seen import own_part as own_part
+from jaxsim.train.talk import in_each_world, num_slots, with_messages
 
 Parts = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each part of an input
 

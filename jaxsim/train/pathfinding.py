@@ -7,11 +7,11 @@ from jax import Array
 
 from jaxsim.env import Env
 from jaxsim.grid import MOVES, occupancy
-from jaxsim.grid._actions import NUM_ACTIONS, WAIT, goes_in
-from jaxsim.policies._solver import Solver, remaining_problem
-from jaxsim.policies._steering import STANDARD_MOVES
+from jaxsim.grid.actions import NUM_ACTIONS, WAIT, goes_in
+from jaxsim.policies.plan_player import Solver, remaining_problem
+from jaxsim.policies.steering import STANDARD_MOVES
 from jaxsim.scenarios import Scenario
-from jaxsim.search.solver import Plan, solve
+from jaxsim.search.solver.solve import Plan, solve
 
 
 def problem_of(env: Env[Any, Any], state: Any) -> Scenario:

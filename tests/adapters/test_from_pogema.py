@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.adapters import _pogema, from_pogema
+from jaxsim.adapters import from_pogema
+from jaxsim.pogema import agents
 from tests.helpers import RIGHT, key, pathfinding
 
 
@@ -25,7 +26,7 @@ def test_each_episode_has_an_agent_of_its_own_for_as_long_as_it_lasts(monkeypatc
             self.seen.append((own["xy"], own["global_xy"], own["global_obstacles"].shape))
             return [RIGHT]
 
-    monkeypatch.setattr(_pogema, "_MOST_IDLE_CALLS", 1)
+    monkeypatch.setattr(agents, "_MOST_IDLE_CALLS", 1)
     env, params = pathfinding([(0, 1)], [(0, 3)], walls=["...."], num_agents=2)
     policy = from_pogema(Agent, obs_radius=1)
     jaxsim.rollout(key(), jaxsim.Batch(env, 2), policy, params, 8)

@@ -163,9 +163,9 @@ def test_action_masks_are_those_of_the_last_info():
 
 
 def test_making_an_adapter_packs_nothing_so_a_forked_process_does_not_hang(monkeypatch):
-    monkeypatch.setattr("jaxsim.adapters._runner.pack", pytest.fail)
+    monkeypatch.setattr("jaxsim.adapters.stateful_batch.pack", pytest.fail)
     env = to_gymnasium(*lanes())
-    monkeypatch.setattr("jaxsim.adapters._runner._first_process", lambda: -1)
+    monkeypatch.setattr("jaxsim.adapters.stateful_batch._first_process", lambda: -1)
     with pytest.raises(ValueError, match="forked"):
         env.reset()
 

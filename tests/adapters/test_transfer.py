@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxsim.adapters._transfer import fetch, pack, unpack
+from jaxsim.adapters.transfer import fetch, pack, unpack
 
 TREE = {
     "done": np.array([True, False, True]),

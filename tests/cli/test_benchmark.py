@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.experiments._pogema.suites import Instances
-from jaxsim.policies import _solver
+from jaxsim.pogema.suites import Instances
+from jaxsim.policies import plan_player
 from tests.helpers import LEFT, RIGHT, WAIT
 from tests.pogema.suites import write_suite
 
@@ -66,7 +66,7 @@ def test_a_plan_is_followed_to_the_limit_and_no_plan_is_waited_out(command, tmp_
         cells = np.array([[(0, col)] for col in range(width)])
         return jaxsim.Plan(cells, *[None] * 5, reason="", seconds=0.0, compile_seconds=0.0)
 
-    monkeypatch.setattr(_solver, "solve", solve)
+    monkeypatch.setattr(plan_player, "solve", solve)
     flags = "--policy", "solve", "--agents", 1, "--time-limit", 0.25, "--shield", "--json"
     (row,) = json.loads(command(*BENCHMARK, *flags)[1])["results"]
     assert (row["episodes"], row["CSR"], row["SoC"]) == (3, 1 / 3, (2 + 128 + 128) / 3)

@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 import pytest
 
-from jaxsim._kernels import compilations
+from jaxsim.runtime import compilations
 
 from .test_search import SWEEP, tee  # noqa: F401
 from .test_stopping import POLICIES, SUITE

@@ -7,7 +7,7 @@ from pathlib import Path
 import jax.numpy as jnp
 import pytest
 
-from jaxsim._base.writing import sole_writer
+from jaxsim.files.writing import sole_writer
 
 from .test_search import FILES, SWEEP, rows, tee  # noqa: F401
 
@@ -68,7 +68,7 @@ def test_a_lack_of_memory_gets_one_line(command, name):
 
 
 def test_other_failures_keep_their_traceback(command, monkeypatch):
-    monkeypatch.setattr("jaxsim.cli.envs.registered_ids", lambda: jnp.zeros(1)["a"])
+    monkeypatch.setattr("jaxsim.cli.commands.envs.registered_ids", lambda: jnp.zeros(1)["a"])
     with pytest.raises(TypeError):
         command("envs")
 

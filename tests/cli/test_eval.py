@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jaxsim.experiments._suite import EvalTable, read_cases
+from jaxsim.experiments.evaluation_cases import EvalTable, read_cases
 from jaxsim.formats.config import load_config
 
 from ..train import tiny

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import jaxsim
-from jaxsim.cli import _stopping
-from jaxsim.search._solver.stages.first_plan import FirstPlan
-from jaxsim.search._solver.stages.improving import Improving
+from jaxsim.cli import stopping
+from jaxsim.search.solver.stages.first_plan import FirstPlan
+from jaxsim.search.solver.stages.improving import Improving
 
 from .test_search import FILES, SWEEP, rows, tee  # noqa: F401
 
@@ -35,8 +35,8 @@ def disguising(key, obs):
 
 def stuck(key, obs):
     "Like a long call into XLA, this does not wake for a signal."
-    from jaxsim.cli import _stopping
-    _stopping._GRACE_SECONDS = 0.1
+    from jaxsim.cli import stopping
+    stopping._GRACE_SECONDS = 0.1
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     print("stuck", flush=True)
     time.sleep(1000)
@@ -49,7 +49,7 @@ def files(command, monkeypatch):
     Path("keys.py").write_text(POLICIES)
     Path("suite.toml").write_text(SUITE)
     monkeypatch.setattr(os, "_exit", sys.exit)
-    monkeypatch.setattr(_stopping, "_GRACE_SECONDS", 1000)
+    monkeypatch.setattr(stopping, "_GRACE_SECONDS", 1000)
     # A shell starts its background jobs with the signal ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield

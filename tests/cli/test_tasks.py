@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from jaxsim.experiments._envs import make_env
 from jaxsim.formats.config import load_config
-from jaxsim.train._table import table_from
-from jaxsim.train._training import make_algorithm
+from jaxsim.train.table import table_from
+from jaxsim.train.training import make_algorithm
+from jaxsim.trials.env_from_config import make_env
 
 ROOT = Path(__file__).parents[2]
 TINY = """

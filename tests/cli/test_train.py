@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from jaxsim import registry
-from jaxsim.experiments._training import Training
+from jaxsim.experiments.training import Training
 from jaxsim.train import ppo
 
 from ..train import tiny

@@ -2,9 +2,9 @@ import jax
 import numpy as np
 import pytest
 
-from jaxsim._base.means import Samples
-from jaxsim.experiments._results import estimate, summarize
-from jaxsim.train._keys import evaluation_key, training_key
+from jaxsim.means import Samples
+from jaxsim.train.keys import evaluation_key, training_key
+from jaxsim.trials.tables import estimate, summarize
 
 
 @pytest.mark.parametrize(

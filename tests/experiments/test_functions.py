@@ -12,10 +12,10 @@ import pytest
 
 import jaxsim
 from jaxsim.adapters import to_gymnasium
-from jaxsim.experiments._lineup import Lineup
 from jaxsim.policies import Shielded
-from jaxsim.policies._sources import BUILT_IN, members_of
+from jaxsim.policies.resolver import BUILT_IN, members_of
 from jaxsim.policy import Stateless
+from jaxsim.trials.lineup import Lineup
 from tests.cli.conftest import command  # noqa: F401
 from tests.helpers import LEFT, RIGHT, WAIT
 

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import jaxsim
-from jaxsim._base.fingerprints import fingerprint
+from jaxsim.inputs.fingerprints import fingerprint
 from jaxsim.policies import Pibt, Random, Shielded
 
 MODULE = """
@@ -55,7 +55,7 @@ def test_a_fingerprint_follows_code_and_weights_and_not_the_process():
     policies += [functools.partial(max, number) for number in (1, 2)]
     assert len(set(map(fingerprint, policies))) == len(policies)
     assert fingerprint(nets[0]) == fingerprint(net_of("\n# a comment\n" + MODULE))
-    code = f"{MODULE}\nfrom jaxsim._base.fingerprints import *\nprint(fingerprint(net))"
+    code = f"{MODULE}\nfrom jaxsim.inputs.fingerprints import *\nprint(fingerprint(net))"
     ours = {"__name__": "__main__"}
     exec(compile(MODULE, "<string>", "exec"), ours)
     top = {"PYTHONPATH": str(Path(jaxsim.__file__).parents[1]), "PYTHONHASHSEED": "1"}

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.experiments._pogema.instances import make_instance
-from jaxsim.experiments._pogema.references import beside_published
-from jaxsim.experiments._pogema.scoring import lifelong_scores, mapf_scores
-from jaxsim.experiments._pogema.suites import MODES, SUITES, Instances, find_suites, teams_of
-from jaxsim.formats._pogema import load_maps
+from jaxsim.pogema.instances import make_instance
+from jaxsim.pogema.maps import load_maps
+from jaxsim.pogema.references import beside_published
+from jaxsim.pogema.scoring import lifelong_scores, mapf_scores
+from jaxsim.pogema.suites import MODES, SUITES, Instances, find_suites, teams_of
 from tests.helpers import play
 from tests.pogema.suites import random_rows, write_suite
 

@@ -11,10 +11,10 @@ from flax import struct
 
 import jaxsim
 from jaxsim import grid
-from jaxsim.formats import _sources
-from jaxsim.formats._checkpoint_v1 import source_arrays
-from jaxsim.formats._sources import sources_to_tables, tables_to_sources
+from jaxsim.formats import table_sources
 from jaxsim.formats.checkpoint import Description, open_checkpoint, save_checkpoint
+from jaxsim.formats.checkpoint_v1 import source_arrays
+from jaxsim.formats.table_sources import sources_to_tables, tables_to_sources
 from jaxsim.train.ppo import PPO, Settings
 
 from ..helpers import assert_same
@@ -76,8 +76,8 @@ def test_a_table_may_gain_leaves_and_static_fields(tmp_path, monkeypatch):
 
     walls, goals = stored.walls("." * 30, "#" * 29 + "."), np.int32([(1, 29)])
     save(tmp_path, {"own": jax.jit(grid.Directions.create)(walls, goals)})
-    monkeypatch.setattr(_sources, "Directions", Later)
-    monkeypatch.setitem(_sources._SOURCES, Later, _sources.DirectionsSource)
+    monkeypatch.setattr(table_sources, "Directions", Later)
+    monkeypatch.setitem(table_sources._SOURCES, Later, table_sources.DirectionsSource)
     later = {"own": jax.jit(functools.partial(Later.create, option=7))(walls, goals)}
     loaded = open_checkpoint(tmp_path).read("training", later)
     assert loaded["own"]._option == 7

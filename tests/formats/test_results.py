@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jaxsim.formats.results import COLUMNS, Results
+from jaxsim.formats.sweep_results import COLUMNS, Results
 
 STORED = Path(__file__).parents[1] / "stored/v1/sweep.csv"
 TEXT = STORED.read_text().replace("\n", ",,\n").replace("reason,,", "reason,notes,inputs")

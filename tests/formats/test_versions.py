@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from jaxsim.formats import config, plan, recording, results
-from jaxsim.formats._versions import Versions
-from jaxsim.formats.results import COLUMNS, Results
+from jaxsim.formats import config, plan, recording, sweep_results
+from jaxsim.formats.sweep_results import COLUMNS, Results
+from jaxsim.formats.versions import Versions
 
 STORED = Path(__file__).parents[1] / "stored/v1"
 NOTES = Versions("note", (lambda text: text + " 2", lambda text: text + " 3"))
@@ -64,7 +64,9 @@ def test_a_plan_is_migrated_and_marked_only_after_version_1(tmp_path, monkeypatc
 def test_each_row_of_a_sweep_is_migrated_from_its_own_version(tmp_path, monkeypatch):
     path = shutil.copy(STORED / "sweep.csv", tmp_path / "out.csv")
     with monkeypatch.context() as later:
-        add_migration(later, results, lambda row: row | {"reason": row["reason"] + "migrated"})
+        add_migration(
+            later, sweep_results, lambda row: row | {"reason": row["reason"] + "migrated"}
+        )
         sweep = Results(path)
         sweep.append(next(iter(sweep.rows.values())) | {"seed": 1, "reason": "new"})
         assert [row["reason"] for row in Results(path).rows.values()] == ["migrated"] * 4 + ["new"]
@@ -76,7 +78,7 @@ def test_a_sweep_from_before_a_column_existed_gains_it(tmp_path, monkeypatch):
     header, row, *_ = (STORED / "sweep.csv").read_text().splitlines()
     old = f"note,{header}\n=A1,{row}\n"
     (path := tmp_path / "out.csv").write_text(old)
-    monkeypatch.setattr(results, "COLUMNS", (*COLUMNS, "turns"))
+    monkeypatch.setattr(sweep_results, "COLUMNS", (*COLUMNS, "turns"))
     sweep = Results(path)
     (first,) = sweep.rows.values()
     assert (first["makespan"], first["turns"], path.read_text()) == ("5", "", old)

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 
 from jaxsim import grid
-from jaxsim._kernels.random import Stream, distinct_ranks, seed_of
+from jaxsim.bits.random import Stream, distinct_ranks, seed_of
 from jaxsim.scenarios import spaced_cells
 from tests import reference
 from tests.helpers import key

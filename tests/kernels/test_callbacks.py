@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxsim._kernels.callbacks import call_host
+from jaxsim.runtime.callbacks import call_host
 
 
 @pytest.mark.parametrize("form", ["cpu", "default"])

@@ -8,15 +8,15 @@ import jax
 import pytest
 
 import jaxsim
-from jaxsim._kernels import compilations
-from jaxsim._kernels.disk_cache import trim_cache
+from jaxsim.runtime import compilations
+from jaxsim.runtime.disk_cache import trim_cache
 
 # In a process of its own, since it changes JAX's settings and empties its caches.
 PROGRAM = """
 import pathlib, sys, warnings
 import jax, numpy as np, platformdirs
 import jaxsim
-from jaxsim._kernels import compilations
+from jaxsim.runtime import compilations
 
 folder = pathlib.Path(sys.argv[1])
 platformdirs.user_cache_path = lambda name: folder

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxsim._kernels.indexing import scatter, take
+from jaxsim.xla.indexing import scatter, take
 
 MERGES = {"min": np.minimum, "max": np.maximum, "add": np.add}
 

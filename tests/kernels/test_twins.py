@@ -10,12 +10,13 @@ from scipy import ndimage
 
 from benchmarks.lowerings import lowered_for
 from jaxsim import grid
-from jaxsim._kernels import bitmaps, fronts, groups
-from jaxsim._kernels.boards import BLANK, with_board
-from jaxsim._kernels.keys import fold_in, split
-from jaxsim._kernels.loops import Pace, settle
-from jaxsim._kernels.platforms import by_platform, by_platform_and_lanes
-from jaxsim._kernels.restart import restart_where
+from jaxsim.bits import bitmaps, fronts
+from jaxsim.grid.boards import BLANK, with_board
+from jaxsim.xla import groups
+from jaxsim.xla.keys import fold_in, split
+from jaxsim.xla.loops import Pace, settle
+from jaxsim.xla.platforms import by_platform, by_platform_and_lanes
+from jaxsim.xla.restart import restart_where
 from tests.helpers import assert_same, pick
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.formats._league import problem as problems
-from jaxsim.formats._league.reading import result_on_map
+from jaxsim.league import problem as problems
+from jaxsim.league.reading import result_on_map
 
 from .problems import write_problem, write_result
 

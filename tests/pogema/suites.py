@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxsim.experiments._pogema.suites import SUITES
+from jaxsim.pogema.suites import SUITES
 
 
 def write_suite(folder, suite, maps):

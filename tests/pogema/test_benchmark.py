@@ -14,11 +14,11 @@ import yaml
 
 import jaxsim
 from benchmarks.environments import python_of
-from jaxsim.experiments._pogema import playing
-from jaxsim.experiments._pogema.instances import make_instance
-from jaxsim.experiments._pogema.suites import SUITES, as_scenario
-from jaxsim.formats._pogema import load_maps
-from jaxsim.policies import Greedy, _solver
+from jaxsim.pogema import playing
+from jaxsim.pogema.instances import make_instance
+from jaxsim.pogema.maps import load_maps
+from jaxsim.pogema.suites import SUITES, as_scenario
+from jaxsim.policies import Greedy, plan_player
 from tests.helpers import play
 from tests.pogema.suites import random_rows, write_suite
 
@@ -109,7 +109,7 @@ def test_the_solvers_row_equals_pogemas_metrics(suite, folder, monkeypatch):
         played.append(np.pad(plan.actions, ((0, 128), (0, 0))))
         return plan
 
-    monkeypatch.setattr(_solver, "solve", recording_solve)
+    monkeypatch.setattr(plan_player, "solve", recording_solve)
     options = {"suites": suite, "agents": 4, "episodes": 16, "time_limit": 0.2}
     (row,) = jaxsim.benchmark_pogema(folder, "solve", **options)
     theirs = metrics_in_pogema(folder, row, 128, played)

@@ -9,9 +9,9 @@ import jaxsim
 from jaxsim import Batch, Outcome, rollout
 from jaxsim.grid import MOVES
 from jaxsim.policies import Lookahead, Pibt, Shielded
-from jaxsim.search._costs import cheapest
-from jaxsim.search._costs.tolls import FAR, lanes, tolls_of
-from jaxsim.search._costs.traffic import traffic
+from jaxsim.search.costs import cheapest
+from jaxsim.search.costs.tolls import FAR, lanes, tolls_of
+from jaxsim.search.costs.traffic import traffic
 from tests.helpers import assert_same, key
 from tests.search.reference import drawing
 

@@ -10,7 +10,7 @@ import pytest
 import jaxsim
 from jaxsim import Batch, Outcome
 from jaxsim.policies import Lookahead, Pibt
-from jaxsim.search._lookahead import host
+from jaxsim.search.lookahead import host
 from tests.helpers import assert_same, key
 from tests.search.reference import drawing
 

@@ -6,10 +6,10 @@ import numpy as np
 from PIL import ImageColor
 
 from jaxsim import Outcome, Scene
-from jaxsim.render import Recording, _style
+from jaxsim.render import Recording, style
 
-BLUE, ORANGE, GREEN, RED, *_ = map(ImageColor.getrgb, _style.AGENT_COLOURS)
-FLOOR, WALL, INK = map(ImageColor.getrgb, (_style.FLOOR, _style.WALL, _style.INK))
+BLUE, ORANGE, GREEN, RED, *_ = map(ImageColor.getrgb, style.AGENT_COLOURS)
+FLOOR, WALL, INK = map(ImageColor.getrgb, (style.FLOOR, style.WALL, style.INK))
 STATIC = {
     field.name for field in dataclasses.fields(Scene) if not field.metadata.get("pytree_node", True)
 }

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from jaxsim import Outcome
-from jaxsim.render import Recording, _style
-from jaxsim.render._activity import STUCK_STEPS, count_activity
-from jaxsim.render._tiles import rgb
+from jaxsim.render import Recording, style
+from jaxsim.render.activity import STUCK_STEPS, count_activity
+from jaxsim.render.tiles import rgb
 
 from .scenes import jam, scene, story
 from .tabs import drawn, go_to, has, terms
@@ -154,7 +154,7 @@ def test_a_heat_map_counts_moves_and_blocked_moves(tmp_path):
     assert counted(ended).by_cell["blocked"].sum() == 1
 
     pixels = picture(recording, tmp_path, heat_map=True, cell_size=40)
-    for ramp, cells in ((_style.TRAFFIC_RAMP, 4), (_style.BLOCKED_RAMP, 1)):
+    for ramp, cells in ((style.TRAFFIC_RAMP, 4), (style.BLOCKED_RAMP, 1)):
         assert has(pixels, rgb(ramp[-1])).sum() // 40**2 == cells
 
 
@@ -168,15 +168,15 @@ def picture(recording, folder, **options):
 )
 def test_a_heat_map_shows_a_planners_jam_in_its_steps(tmp_path, steps, cells):
     pixels = picture(jam(), tmp_path, heat_map=True, steps=steps, cell_size=40)
-    assert has(pixels, rgb(_style.STILL_RAMP[-1])).sum() // 40**2 == cells
+    assert has(pixels, rgb(style.STILL_RAMP[-1])).sum() // 40**2 == cells
 
 
 def test_a_chart_shows_when_things_happened(tmp_path):
     def steps_of(kind, **options):
         """Where a colour begins and ends, in steps. The axis is the line of the walls' colour."""
         pixels = picture(jam(), tmp_path, rates=True, **options)
-        axis = np.flatnonzero(has(pixels, rgb(_style.WALL)).any(axis=0))
-        bars = np.flatnonzero(has(pixels, rgb(_style.KIND_COLOURS[kind])).any(axis=0))
+        axis = np.flatnonzero(has(pixels, rgb(style.WALL)).any(axis=0))
+        bars = np.flatnonzero(has(pixels, rgb(style.KIND_COLOURS[kind])).any(axis=0))
         first, last = options.get("steps", (1, 50))
         return np.rint(first - 1 + (bars[[0, -1]] - axis[0]) / np.ptp(axis) * (last - first + 1))
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from jaxsim.render import Recording, _style, to_rgb, to_text
-from jaxsim.render._tiles import rgb
+from jaxsim.render import Recording, style, to_rgb, to_text
+from jaxsim.render.tiles import rgb
 
 from .scenes import BLUE, FLOOR, ORANGE, depot, scene
 from .tabs import board, click_cell, colours_at, drawn, go_to, has, legend, point_of, terms
@@ -78,7 +78,7 @@ def test_counts_are_charted(tab, show, tmp_path):
     (name, values), (unnamed, _) = counted(depot()).counts
     assert (name, values.tolist(), unnamed) == ("waiting orders", [3, 2, 3], "count 1")
     pixels = picture(depot(), tmp_path, rates=True)
-    assert has(pixels, rgb(_style.KIND_COLOURS["count"])).any()
+    assert has(pixels, rgb(style.KIND_COLOURS["count"])).any()
     show(depot())
     assert tab.locator(".count .value").last.inner_text() == "no value now, peak 1.5 at step 3"
     go_to(tab, 2)

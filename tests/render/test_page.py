@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
-from jaxsim.render import Recording, _style
+from jaxsim.render import Recording, style
 
 from .scenes import BLUE, FLOOR, GREEN, INK, ORANGE, RED, WALL, scene, story
 from .tabs import (
@@ -222,7 +222,7 @@ def test_heat_can_be_read_under_ten_thousand_agents(tab, show):
     cells = np.indices((100, 100)).reshape(2, -1).T
     full = {"walls": np.zeros((100, 100), bool), "size": (100, 100), "goals": cells[::-1]}
     show(Recording(scene(cells, outcome=(cells[:, 0] < 50) * code, **full) for code in (0, 4)))
-    hottest = ImageColor.getrgb(_style.STILL_RAMP[-1])
+    hottest = ImageColor.getrgb(style.STILL_RAMP[-1])
     tab.select_option("#heat", "blocked")
     pixels = board(tab)
     assert has(pixels, hottest).sum() == pytest.approx(has(pixels, FLOOR).sum(), rel=0.02)

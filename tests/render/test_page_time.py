@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
-from jaxsim.render import Recording, _style
+from jaxsim.render import Recording, style
 
 from .scenes import FLOOR, INK, jam, scene
 from .tabs import (
@@ -20,8 +20,8 @@ from .tabs import (
     wait_for_step,
 )
 
-STUCK = ImageColor.getrgb(_style.KIND_COLOURS["stuck"])
-HOTTEST = ImageColor.getrgb(_style.STILL_RAMP[-1])
+STUCK = ImageColor.getrgb(style.KIND_COLOURS["stuck"])
+HOTTEST = ImageColor.getrgb(style.STILL_RAMP[-1])
 
 
 def test_a_planners_wait_is_counted_drawn_and_remembered(tab, show):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from jaxsim.render import Recording, _style, to_rgb, to_text
+from jaxsim.render import Recording, style, to_rgb, to_text
 
 from .scenes import BLUE, FLOOR, scene
 from .tabs import board, colours_at, drawn, go_to, legend, point_of
 
-GRASS, BEAM, *_ = map(ImageColor.getrgb, _style.PLANE_COLOURS)
+GRASS, BEAM, *_ = map(ImageColor.getrgb, style.PLANE_COLOURS)
 
 
 def lawn(beam=2, **changes):

@@ -8,8 +8,8 @@ import pytest
 import jaxsim
 from jaxsim import Outcome
 from jaxsim.formats import recording as recording_format
-from jaxsim.render import Recording, _page, record, to_text
-from jaxsim.render._size import most_bytes
+from jaxsim.render import Recording, record, replay_page, to_text
+from jaxsim.render.size import most_bytes
 
 from .scenes import scene, story
 
@@ -111,7 +111,7 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
     recording, page = Recording.load(path), path.with_suffix(".html")
     before = path.read_bytes()
     page.write_text("mine")
-    monkeypatch.setattr(_page, "MAX_PAGE_BYTES", 10)
+    monkeypatch.setattr(replay_page, "MAX_PAGE_BYTES", 10)
     with pytest.raises(ValueError, match="a page holds at most"):
         recording.export(page)
     recording.title = "long" * 2**18

@@ -9,7 +9,7 @@ import pytest
 
 import jaxsim
 from benchmarks.environments import python_of
-from jaxsim._presets import read_preset
+from jaxsim.presets import read_preset
 from jaxsim.registry import task_type
 from tests import reference
 from tests.helpers import key

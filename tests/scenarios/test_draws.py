@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.scenarios._regions import find_regions
-from jaxsim.scenarios._stacking import _tickets
+from jaxsim.scenarios.regions import find_regions
+from jaxsim.scenarios.stacking import _tickets
 from tests import reference
 from tests.helpers import draws, key, pick
 

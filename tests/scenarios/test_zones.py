@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.formats._sources import sources_to_tables, tables_to_sources
+from jaxsim.formats.table_sources import sources_to_tables, tables_to_sources
 from jaxsim.scenarios import GoalSequence, Zones
 from tests.helpers import key
 

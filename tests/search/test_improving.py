@@ -5,12 +5,12 @@ import numpy as np
 
 from benchmarks.lowerings import lowered_for
 from jaxsim import check_plan, shortest_paths, solve
-from jaxsim._kernels import bitmaps
-from jaxsim.search._solver.improve.merging import Paths, merge
-from jaxsim.search._solver.improve.neighbourhoods import Draw, Timetable
-from jaxsim.search._solver.improve.schedules import improve
-from jaxsim.search._solver.spacetime import cells
-from jaxsim.search._solver.stages.instance import as_paths
+from jaxsim.bits import bitmaps
+from jaxsim.search.solver.improve.merging import Paths, merge
+from jaxsim.search.solver.improve.neighbourhoods import Draw, Timetable
+from jaxsim.search.solver.improve.schedules import improve
+from jaxsim.search.solver.spacetime import cells
+from jaxsim.search.solver.stages.instance import as_paths
 from tests.helpers import assert_same
 from tests.search.test_solver import crowd
 

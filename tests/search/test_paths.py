@@ -69,7 +69,7 @@ def test_no_queries_and_no_way():
 
 def test_a_path_past_the_diagonal_limit_is_not_called_unreachable(monkeypatch):
     monkeypatch.setattr(
-        "jaxsim.search._distances.octile.costs_from",
+        "jaxsim.search.distances.octile.costs_from",
         lambda sweeps, nodes, goals, line: np.full((len(nodes), len(goals)), 2**31 - 1),
     )
     with pytest.raises(ValueError, match="query 0 is longer than 33,460"):

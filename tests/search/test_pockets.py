@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from jaxsim.search._costs.poses import pack
-from jaxsim.search._lookahead.pockets import Pockets
+from jaxsim.search.costs.poses import pack
+from jaxsim.search.lookahead.pockets import Pockets
 from tests.search.reference import drawing
 
 

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from jaxsim import Scenario, check_plan, load_plan, make, save_plan, solve, stack_scenarios
-from jaxsim._base.devices import default_device
 from jaxsim.render import Recording
-from jaxsim.search._solver.stages.first_plan import FirstPlan
-from jaxsim.search._solver.stages.measuring import Measuring
+from jaxsim.runtime.devices import default_device
+from jaxsim.search.solver.stages.first_plan import FirstPlan
+from jaxsim.search.solver.stages.measuring import Measuring
 from tests.helpers import play
 from tests.search.reference import drawing, free_cells, least_makespan, least_sum_of_costs
 
@@ -68,7 +68,7 @@ def test_a_plan_is_the_same_on_any_number_of_cores_and_devices(monkeypatch):
     for count in (4, 3, 1):
         monkeypatch.setattr(jax, "local_devices", lambda *_, count=count, **__: devices[:count])
         monkeypatch.setattr(
-            "jaxsim.search._solver.stages.turns.num_cores", lambda count=count: count
+            "jaxsim.search.solver.stages.turns.num_cores", lambda count=count: count
         )
         plans.append(solve(crowd(0), seed=1, max_iterations=20).positions.tolist())
     assert len(plans[0]) > 1
@@ -83,8 +83,8 @@ def test_an_accelerator_gets_two_workers_on_any_host_and_they_keep_the_default_d
         return advance(stage, turn)
 
     monkeypatch.setattr(FirstPlan, "advance", spy)
-    monkeypatch.setattr("jaxsim.search._solver.stages.turns.num_cores", lambda: 128)
-    monkeypatch.setattr("jaxsim.search._solver.stages.turns.runs_on_cpu", lambda: False)
+    monkeypatch.setattr("jaxsim.search.solver.stages.turns.num_cores", lambda: 128)
+    monkeypatch.setattr("jaxsim.search.solver.stages.turns.runs_on_cpu", lambda: False)
     with jax.default_device(jax.devices()[1]):
         assert solve(crowd(0), time_limit=1).solved
     assert turns == {(2, jax.devices()[1])}
@@ -159,7 +159,7 @@ def test_a_ragged_stack(tmp_path, monkeypatch):
     assert further[0].history[0][1] == plans.sum_of_costs[0]
 
     # There is room for the directions of only one scenario at a time.
-    monkeypatch.setattr("jaxsim.search._solver.stages.turns.available_memory", lambda: 1)
+    monkeypatch.setattr("jaxsim.search.solver.stages.turns.available_memory", lambda: 1)
     in_turn = solve(stack_scenarios(singles), max_iterations=4)
     np.testing.assert_array_equal(in_turn.positions, plans.positions)
 
@@ -210,6 +210,6 @@ def test_a_large_stack_gets_plans_before_all_its_distances_are_known(monkeypatch
             return advance(self, turn)
 
         monkeypatch.setattr(stage, "advance", spy)
-    monkeypatch.setattr("jaxsim.search._solver.stages.turns.num_cores", lambda: 2)
+    monkeypatch.setattr("jaxsim.search.solver.stages.turns.num_cores", lambda: 2)
     assert solve([crowd(0, 4)] * 60, max_iterations=1).solved.all()
     assert stages.index(FirstPlan) <= 16

@@ -4,10 +4,10 @@ import jax
 import numpy as np
 import pytest
 
-from jaxsim._kernels import bitmaps
-from jaxsim._kernels.scalars import as_one_kernel
-from jaxsim.search._solver.spacetime import cells, reservations
-from jaxsim.search._solver.spacetime.waves import Query, blank_waves, quickest_path
+from jaxsim.bits import bitmaps
+from jaxsim.search.solver.spacetime import cells, reservations
+from jaxsim.search.solver.spacetime.waves import Query, blank_waves, quickest_path
+from jaxsim.xla.scalars import as_one_kernel
 from tests.search.reference import earliest_arrival, free_cells, is_clear, options_of
 
 LENGTH, OTHERS = 96, 24

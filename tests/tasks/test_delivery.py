@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jaxsim.envs._delivery_state import Totals
 from jaxsim.envs.delivery import Delivery
+from jaxsim.envs.delivery.state import Totals
 
 import jaxsim
 from jaxsim import Batch, Scenario, adapters, rollout

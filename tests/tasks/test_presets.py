@@ -4,8 +4,8 @@ import gymnasium
 import pytest
 
 import jaxsim
-from jaxsim._presets import read_preset
-from jaxsim.experiments._envs import build_env
+from jaxsim.presets import read_preset
+from jaxsim.trials.env_from_config import build_env
 
 
 def test_every_id_of_lbforaging_has_its_options():

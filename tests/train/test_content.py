@@ -15,12 +15,13 @@ from jaxsim.envs.pathfinding import Pathfinding
 import jaxsim
 from jaxsim.formats import checkpoint
 from jaxsim.policies import Pibt
-from jaxsim.policies._fit import Training, require_observation, slot_teams
-from jaxsim.train import _training, load_policy, networks, train
-from jaxsim.train._defaults import with_kept_defaults
-from jaxsim.train._made_from import made_from, require_same_content
-from jaxsim.train._probe import require_rows_apart
-from jaxsim.train._table import table_from
+from jaxsim.policies.checkpoint_checks import Training, require_observation, slot_teams
+from jaxsim.train import load_policy, networks, train
+from jaxsim.train import training as _training
+from jaxsim.train.defaults import with_kept_defaults
+from jaxsim.train.made_from import made_from, require_same_content
+from jaxsim.train.probe import require_rows_apart
+from jaxsim.train.table import table_from
 
 from . import tiny
 from .test_teams import tag

@@ -13,11 +13,12 @@ from tensorboardX.proto.event_pb2 import Event
 
 import jaxsim
 from jaxsim.formats.checkpoint import open_checkpoint
-from jaxsim.train import _run, _training, load_policy, networks, plot_curves, train
-from jaxsim.train._curve import curves_of, over_seeds, read_group
-from jaxsim.train._table import table_from
+from jaxsim.train import load_policy, networks, plot_curves, train, training
+from jaxsim.train import run as _run
 from jaxsim.train.algorithm import Learner
+from jaxsim.train.curve import curves_of, over_seeds, read_group
 from jaxsim.train.ppo import PPO, Settings, Worlds
+from jaxsim.train.table import table_from
 
 from . import tiny
 
@@ -54,7 +55,7 @@ def test_seeds_take_turns_and_each_is_a_run_that_resumes_exactly_on_its_own(seed
     assert [(row["update"], row["seed"]) for row in rows] == [(1 + i // 2, i % 2) for i in range(6)]
     table, kill = table_from(ALL | {"seed": 1}), tiny.killed_at(1, seed=1)
     with pytest.raises(tiny.Killed):
-        _training.run_training(*tiny.task(), table, tmp_path, save_seconds=0, on_update=kill)
+        training.run_training(*tiny.task(), table, tmp_path, save_seconds=0, on_update=kill)
     train(*tiny.task(), tmp_path, seed=1, **ALL)
     np.testing.assert_array_equal(tiny.weights_of(tmp_path), tiny.weights_of(out / "seed-1"))
     assert tiny.metrics_of(tmp_path) == tiny.metrics_of(out / "seed-1")
@@ -89,7 +90,7 @@ def test_an_evaluation_is_that_of_the_saved_policy(seeds):
 
 def test_a_loaded_policy_scores_as_the_trainer_does(seeds):
     env, params = tiny.task()
-    ppo = _training.make_algorithm(env, table_from(ALL))
+    ppo = training.make_algorithm(env, table_from(ALL))
     template = PPO.start.eval_shape(ppo, jax.random.key(0), params)[0].weights
     (learner,) = open_checkpoint(seeds[0] / "seed-0").read("training", (Learner(template, None),))
     policy, key = load_policy(seeds[0] / "seed-0"), jax.random.key(0)

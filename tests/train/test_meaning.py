@@ -11,9 +11,9 @@ from flax import linen
 
 import jaxsim
 from jaxsim.formats.checkpoint import open_checkpoint
-from jaxsim.policies._fit import Training, require_observation
+from jaxsim.policies.checkpoint_checks import Training, require_observation
 from jaxsim.train import load_policy, train
-from jaxsim.train._policy import architecture_of
+from jaxsim.train.policy import architecture_of
 from jaxsim.train.ppo import PPO
 from tests.helpers import key
 

@@ -10,11 +10,11 @@ import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 import jaxsim
-from jaxsim.cli.train import _print_summary
-from jaxsim.experiments._training import _means, _summary
+from jaxsim.cli.commands.train import _print_summary
+from jaxsim.experiments.training import _means, _summary
 from jaxsim.train import load_policy, networks, plot_curves, ppo, qmix
-from jaxsim.train._curve import curves_of, read_group
-from jaxsim.train._log import _as_event, next_row
+from jaxsim.train.curve import curves_of, read_group
+from jaxsim.train.log import _as_event, next_row
 
 from . import tiny
 from .test_devices import on_devices

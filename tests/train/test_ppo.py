@@ -9,12 +9,12 @@ from gymnasium import spaces
 
 import jaxsim
 from benchmarks import training as benchmark
-from jaxsim.policies._fit import is_users
+from jaxsim.policies.checkpoint_checks import is_users
 from jaxsim.registry import registered_ids, task_type
 from jaxsim.train import networks, train
-from jaxsim.train._table import table_from
-from jaxsim.train._training import make_algorithm
 from jaxsim.train.ppo import PPO, Sample, Settings, Worlds, advantages
+from jaxsim.train.table import table_from
+from jaxsim.train.training import make_algorithm
 
 from . import tiny
 

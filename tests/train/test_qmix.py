@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.train import _training, load_policy, train
-from jaxsim.train._table import table_from
+from jaxsim.train import load_policy, train, training
+from jaxsim.train.table import table_from
 
 from . import tiny
 from .test_teams import roles, tag
@@ -21,7 +21,7 @@ EVERYTHING |= {"worlds": 4, "rollout_steps": 4, "updates": 4, "eval_every": 0}
 
 
 def qmix(task, **settings):
-    return _training.make_algorithm(task[0], table_from({"algorithm": "qmix"} | settings))
+    return training.make_algorithm(task[0], table_from({"algorithm": "qmix"} | settings))
 
 
 @pytest.mark.parametrize("mixer", ["qmix", "sum", "none"])
@@ -68,7 +68,7 @@ def test_teams_with_memory_resume_exactly_and_never_take_a_masked_action(tmp_pat
     train(env, params, whole, **EVERYTHING)
     table = table_from(EVERYTHING)
     with pytest.raises(tiny.Killed):
-        _training.run_training(env, params, table, broken, None, 0, on_update=tiny.killed_at(2))
+        training.run_training(env, params, table, broken, None, 0, on_update=tiny.killed_at(2))
     train(env, params, broken, **EVERYTHING)
     np.testing.assert_array_equal(tiny.weights_of(broken), tiny.weights_of(whole))
     batch = jaxsim.Batch(env, 16)

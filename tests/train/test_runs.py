@@ -12,11 +12,11 @@ from PIL import Image
 
 import jaxsim
 from jaxsim.formats import checkpoint
-from jaxsim.train import _training, load_policy, train
-from jaxsim.train._config import RunConfig, run_config
-from jaxsim.train._folder import claim_folder
-from jaxsim.train._table import table_from
+from jaxsim.train import load_policy, train, training
+from jaxsim.train.config import RunConfig, run_config
+from jaxsim.train.folder import claim_folder
 from jaxsim.train.ppo import PPO
+from jaxsim.train.table import table_from
 
 from ..formats.test_versions import add_migration
 from . import tiny
@@ -31,7 +31,7 @@ def train_saving_every_update(out, killed_after=None, **changes):
             raise Killed
 
     table = table_from(SHORT | changes)
-    _training.run_training(*tiny.task(), table, out, save_seconds=0, on_update=on_update)
+    training.run_training(*tiny.task(), table, out, save_seconds=0, on_update=on_update)
 
 
 def test_a_run_that_is_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, monkeypatch):
@@ -131,7 +131,7 @@ def test_an_extension_that_saved_nothing_can_be_called_off(run):
 
     table = table_from(tiny.TRAIN | {"updates": 4000})
     with pytest.raises(Killed):
-        _training.run_training(*tiny.task(), table, run, on_update=kill)
+        training.run_training(*tiny.task(), table, run, on_update=kill)
     assert tiny.contents(run) != before
     train(*tiny.task(), run, **tiny.TRAIN)
     assert tiny.contents(run) == before
@@ -145,7 +145,7 @@ def test_a_run_from_before_some_options_existed_resumes(tmp_path, monkeypatch):
         return config
 
     with monkeypatch.context() as patch:
-        patch.setattr(_training, "run_config", without_some_options)
+        patch.setattr(training, "run_config", without_some_options)
         train(*tiny.task(), tmp_path, **SHORT | {"updates": 1})
     with pytest.raises(ValueError, match="whose clip is 0.2 and not 0.3"):
         train(*tiny.task(), tmp_path, **SHORT, clip=0.3)
@@ -165,7 +165,7 @@ def test_a_run_resumes_after_a_migration_renames_an_option(tmp_path, monkeypatch
         return contents
 
     with monkeypatch.context() as patch:
-        patch.setattr(_training, "run_config", with_the_old_name)
+        patch.setattr(training, "run_config", with_the_old_name)
         train(*tiny.task(), tmp_path, **SHORT | {"updates": 1})
     add_migration(monkeypatch, checkpoint, rename)
     monkeypatch.setattr(checkpoint, "VERSION", checkpoint.VERSION + 1)

@@ -5,10 +5,10 @@ import signal
 import numpy as np
 import pytest
 
-from jaxsim._base.interrupts import rescued
 from jaxsim.formats.checkpoint import checkpoints_in
+from jaxsim.runtime.interrupts import rescued
 from jaxsim.train import train
-from jaxsim.train._curve import is_outdated
+from jaxsim.train.curve import is_outdated
 from jaxsim.train.ppo import PPO
 
 from . import tiny

@@ -13,9 +13,9 @@ from gymnasium import spaces
 
 import jaxsim
 from jaxsim import grid
-from jaxsim.train import _training, load_policy, samples, train
-from jaxsim.train._rounds import choose_in_rounds
-from jaxsim.train._table import table_from
+from jaxsim.train import load_policy, samples, train, training
+from jaxsim.train.rounds import choose_in_rounds
+from jaxsim.train.table import table_from
 
 from . import tiny
 
@@ -138,7 +138,7 @@ def test_an_imitator_with_every_option_resumes_exactly_and_ppo_goes_on_from_it(t
     train(*crowd(), whole, **IMITATION)
     table = table_from(IMITATION)
     with pytest.raises(tiny.Killed):
-        _training.run_training(*crowd(), table, broken, None, 0, on_update=tiny.killed_at(2))
+        training.run_training(*crowd(), table, broken, None, 0, on_update=tiny.killed_at(2))
     train(*crowd(), broken, **IMITATION)
     np.testing.assert_array_equal(tiny.weights_of(broken), tiny.weights_of(whole))
     assert tiny.metrics_of(broken) == tiny.metrics_of(whole)
@@ -196,7 +196,7 @@ def test_a_push_is_passed_along_a_row_of_resting_agents():
 def test_a_mirrored_sample_is_one_of_the_mirrored_world():
     """Each agent's label leads to its goal, and it hears the label of the neighbour in a slot."""
     (env, params), moves = crowd(), np.asarray(grid.MOVES)
-    algorithm = _training.make_algorithm(env, table_from(IMITATION))
+    algorithm = training.make_algorithm(env, table_from(IMITATION))
 
     @jax.jit
     def images(key):
@@ -229,7 +229,7 @@ def test_kept_samples_are_those_of_the_latest_updates(earlier):
 
 def test_team_sizes_are_drawn_for_each_episode():
     env, params = crowd()
-    imitation = _training.make_algorithm(env, table_from(IMITATION))
+    imitation = training.make_algorithm(env, table_from(IMITATION))
     keys = jax.random.split(KEY, 64)
     state, _ = jax.jit(jax.vmap(imitation._new_world, (0, None)))(keys, params)
     assert set(state.used.sum(axis=1).tolist()) == {2, 3, 4, 5}

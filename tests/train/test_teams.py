@@ -12,10 +12,10 @@ from gymnasium import spaces
 import jaxsim
 from jaxsim.formats.checkpoint import checkpoints_in
 from jaxsim.testing import check_env
-from jaxsim.train import _training, load_policy, networks, train
-from jaxsim.train._seen import Seen, with_company
-from jaxsim.train._separate import separated
-from jaxsim.train._table import table_from
+from jaxsim.train import load_policy, networks, train, training
+from jaxsim.train.seen import Seen, with_company
+from jaxsim.train.separate import separated
+from jaxsim.train.table import table_from
 
 from . import tiny
 
@@ -144,7 +144,7 @@ def test_a_stored_run_of_self_play_is_extended(tmp_path):
 def test_a_snapshot_plays_one_team_in_its_worlds_and_gives_no_samples(tmp_path):
     env, params = roles()
     keys = {"opponents": 0.5, "keep_every": 1, "worlds": 16, "rollout_steps": 4, "hidden": [4]}
-    algorithm = _training.make_algorithm(env, table_from(keys))
+    algorithm = training.make_algorithm(env, table_from(keys))
     learner, worlds = algorithm.start(KEY, params)
 
     def choosing(action):

@@ -1,0 +1,5 @@
+"""RobotWarehouse-v0: RWARE."""
+
+from .task import RobotWarehouse, RobotWarehouseParams, RobotWarehouseState
+
+__all__ = ["RobotWarehouse", "RobotWarehouseParams", "RobotWarehouseState"]

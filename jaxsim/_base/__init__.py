@@ -1,1 +1,0 @@
-"""Users' values and their checks, limits, options, devices, and safe reading and writing."""

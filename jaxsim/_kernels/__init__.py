@@ -1,1 +1,0 @@
-"""What makes XLA fast. Only this package knows a platform, or the internals of JAX."""

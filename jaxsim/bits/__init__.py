@@ -1,0 +1,1 @@
+"""Sets, planes and random numbers that are packed into 32-bit words."""

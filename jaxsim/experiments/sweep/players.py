@@ -1,0 +1,67 @@
+"""Who plays a sweep, and how the CSV tells the players apart."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from jaxsim.experiments.sweep.instances import Label, SweepTable
+from jaxsim.formats.config import Config
+from jaxsim.inputs.fingerprints import fingerprint
+from jaxsim.policies.checkpoint_checks import require_observation
+from jaxsim.policies.plan_player import Solver
+from jaxsim.policies.resolver import name_of
+from jaxsim.policy import Policy
+from jaxsim.trials.env_from_config import make_env
+from jaxsim.trials.lineup import Lineup
+
+_SET_BY_THE_SWEEP = ("map", "scen", "size", "walls", "scenarios", "num_agents")
+
+
+def read_players(
+    config: Config, table: SweepTable, policies: Any
+) -> tuple[dict[Label, Policy], dict[Label, str]]:
+    """The players and their fingerprints. `policies` replace the table's, unless they are None."""
+    for name in filter(config.env_options().__contains__, _SET_BY_THE_SWEEP):
+        raise config.error("env", name, f"{name} comes from the sweep's files; leave it out")
+    for name in ("start_cells", "goal_cells"):
+        if isinstance(config.env_options().get(name), str):
+            cause = f"a sweep plays .scen files, and takes no {name}; an evaluation does"
+            raise config.error("env", name, cause)
+    players, contents = dict[Label, Policy](), dict[Label, str]()
+    groups = Lineup(policies, table.shield, config, "sweep", table.policies).groups(as_seeds=False)
+    for name, group in groups.items():
+        for index, (source, policy) in enumerate(group):
+            identity = _identity(name, source, index if len(group) > 1 else None)
+            if isinstance(policy, Solver):
+                solver = policy.within(table.time_limit, table.max_iterations)
+                limits = {"time_limit": solver.time_limit, "max_iterations": solver.max_iterations}
+                players[label := Label(name, _spelled(limits | identity))] = solver
+                contents[label] = fingerprint(solver, vanishes(config))
+                continue
+            # A fault in [env] is the config's, and must not become an error in every row.
+            _, env, params = make_env(config, policy)
+            require_observation(policy, env, f"the policy {name}")
+            settings = config.env_options() | identity | {"shield": table.shield or None}
+            players[label := Label(name, _spelled(settings))] = policy
+            contents[label] = fingerprint(policy, env, params)
+    return players, contents
+
+
+def vanishes(config: Config) -> bool:
+    return config.env_options().get("on_goal") == "vanish"
+
+
+def _identity(name: str, source: Any, member: int | None) -> dict[str, Any]:
+    """What a row's `settings` must add to the name, to tell the players apart."""
+    if isinstance(source, str | os.PathLike | Mapping):
+        return {} if name_of(source) == name else {"policy": name_of(source)}
+    return {"member": member}
+
+
+def _spelled(settings: dict[str, Any]) -> str:
+    given = {name: value for name, value in sorted(settings.items()) if value is not None}
+    return " ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value, default=str)}"
+        for name, value in given.items()
+    )

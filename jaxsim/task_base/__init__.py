@@ -1,0 +1,1 @@
+"""What every task has unless it says otherwise: options, moves, observations and checks."""

@@ -1,0 +1,128 @@
+"""Rows that hold means with confidence intervals, and their CSV.
+
+A row has labels, and under "metrics" an `Estimate` by name.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from jaxsim.files.reading import read_text
+from jaxsim.files.writing import (
+    require_csv,
+    require_own_kind,
+    require_writable,
+    sole_writer,
+    write_atomically,
+)
+from jaxsim.formats.spreadsheet import csv_bytes
+from jaxsim.means import Samples
+from jaxsim.trials.runner import Row, Runner, Trial
+
+CONFIDENCE = 0.95
+EVALUATION, BENCHMARK = "an evaluation", "a benchmark"
+_LABELS = {EVALUATION: ("case", "env"), BENCHMARK: ("suite", "mode")}
+
+
+class Estimate(NamedTuple):
+    mean: float | None
+    low: float | None
+    high: float | None
+
+
+def estimate(samples: Samples) -> Estimate:
+    """The interval is Wilson's for bools, and else Student's. A ratio's error is linearized."""
+    from scipy import stats  # it would slow the start of every command
+
+    (values, counts), weights, mean = samples, samples.weights, samples.mean
+    known = weights > 0
+    if values.dtype == bool and counts is None:
+        test = stats.binomtest(int(values.sum()), len(values))
+        return Estimate(mean, *map(float, test.proportion_ci(CONFIDENCE, "wilson")))
+    if mean is None or (count := int(known.sum())) == 1:
+        return Estimate(mean, None, None)
+    errors = (values[known].astype(float) - mean) * weights[known] / weights[known].mean()
+    critical = stats.t.ppf((1 + CONFIDENCE) / 2, count - 1)
+    radius = float(critical * errors.std(ddof=1) / count**0.5)
+    return Estimate(mean, mean - radius, mean + radius)
+
+
+def summarize(by_member: list[dict[str, Samples]]) -> dict[str, Estimate]:
+    """A policy's samples are its episodes. A group's are its members' means, if all have one."""
+    if len(by_member) == 1:
+        return {name: estimate(samples) for name, samples in by_member[0].items()}
+    metrics = {}
+    for name in (name for name in by_member[0] if all(name in each for each in by_member)):
+        means = [member[name].mean for member in by_member]
+        is_missing = None in means
+        metrics[name] = (
+            Estimate(None, None, None) if is_missing else estimate(Samples(np.array(means)))
+        )
+    return metrics
+
+
+def metric_names(results: list[Row]) -> list[str]:
+    return list(dict.fromkeys(name for result in results for name in result["metrics"]))
+
+
+def flat(row: Row, names: Iterable[str] | None = None) -> Row:
+    """With three keys for each metric in `names`. A name that is taken gains a prefix."""
+    cells: Row = {}
+    for label, value in row.items():
+        if label != "metrics":
+            cells[label] = value
+            continue
+        for name in value if names is None else names:
+            own = f"metric_{name}" if name in row or name in cells else name
+            columns = own, f"{name}_low", f"{name}_high"
+            cells |= zip(columns, value.get(name, [None] * 3), strict=True)
+    return cells
+
+
+def as_table(rows: list[Row]) -> list[Row]:
+    """Flat rows that all have the same keys."""
+    names = metric_names(rows)
+    table = [flat(row, names) for row in rows]
+    columns = dict.fromkeys(column for row in table for column in row)
+    return [columns | row for row in table]
+
+
+def require_table(out: Path, kind: str) -> None:
+    """`out` may replace only a table of the same `kind`."""
+
+    def is_own(path: Path) -> bool:
+        header = read_text(path).partition("\n")[0].lower()
+        return {*_LABELS[kind], "agents", "policy", "episodes"} <= set(re.findall(r"\w+", header))
+
+    require_csv(out)
+    require_own_kind(out, f"the table of {kind}", is_own)
+
+
+def require_plot(path: Path) -> None:
+    """A plot may replace only a plot. A floor plan is a PNG file too."""
+
+    def is_own(path: Path) -> bool:
+        with Image.open(path) as picture:
+            return str(picture.info.get("Software")).startswith("Matplotlib")
+
+    require_own_kind(path, "a plot", is_own)
+    require_writable(path)
+
+
+def tabulate(runner: Runner, trials: Iterable[Trial], out: Path | None, kind: str) -> list[Row]:
+    """Claim the file `out`, make and play the `trials`, and keep the file up to date."""
+    if out is None:
+        return runner.run(list(trials))
+
+    def save(rows: list[Row]) -> None:
+        table = as_table(rows)
+        with write_atomically(out) as file:
+            file.write(csv_bytes([table[0], *(row.values() for row in table)]))
+
+    require_table(out, kind)
+    with sole_writer(out):
+        return runner.run(list(trials), save)
