@@ -5,10 +5,10 @@ import sys
 
 import numba
 
-from jaxsim.search.lookahead.caching import _Cache
+from jaxsim.search.native import _Cache
 
 SOURCE = """
-from jaxsim.search.lookahead.caching import kept_on_disk
+from jaxsim.search.native import kept_on_disk
 
 @kept_on_disk
 def doubled(x):

@@ -3,21 +3,15 @@
 Holders are int32 [T + 1, H, W]: the agent that is on each cell at each time, or `NOBODY`.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 
 from jaxsim.search.costs import poses
 from jaxsim.search.lookahead.problem import Problem
+from jaxsim.search.native import compiled
 
 NOBODY = -1
-
-# Numba's types are its own, so a compiled function takes and gives any that NumPy has.
-_Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
-compiled: _Compiler = numba.njit(nogil=True, error_model="numpy")
-inlined: _Compiler = numba.njit(inline="always")  # a call would count references to its arrays
 
 row_of, col_of = compiled(poses.row_of), compiled(poses.col_of)
 layer_of, cell_of = compiled(poses.layer_of), compiled(poses.cell_of)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxsim.search.lookahead.board import NOBODY, compiled, hold, holders_of, met
-from jaxsim.search.lookahead.caching import kept_on_disk
+from jaxsim.search.lookahead.board import NOBODY, hold, holders_of, met
 from jaxsim.search.lookahead.problem import Problem
 from jaxsim.search.lookahead.pushing_path import loss_of, pushing_path, room_for
 from jaxsim.search.lookahead.settings import Settings
+from jaxsim.search.native import compiled, kept_on_disk
 
 
 @kept_on_disk

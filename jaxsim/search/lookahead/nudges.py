@@ -17,18 +17,16 @@ from jaxsim.search.lookahead.board import (
     NOBODY,
     cell_of,
     col_of,
-    compiled,
     further,
     hold,
     holders_of,
-    inlined,
     layer_of,
     met,
     row_of,
 )
-from jaxsim.search.lookahead.caching import kept_on_disk
 from jaxsim.search.lookahead.problem import Problem
 from jaxsim.search.lookahead.settings import SHUT, STEP, Settings
+from jaxsim.search.native import compiled, inlined, kept_on_disk
 
 _BLOCKED = -2
 

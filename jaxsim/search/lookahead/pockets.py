@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsim.search.costs.poses import col_of, row_of
-from jaxsim.search.lookahead.caching import kept_on_disk
+from jaxsim.search.native import kept_on_disk
 
 _NONE = -1
 

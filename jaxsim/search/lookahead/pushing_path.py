@@ -14,7 +14,6 @@ from jaxsim.search.lookahead.board import (
     action_between,
     cell_of,
     col_of,
-    compiled,
     further,
     layer_of,
     met,
@@ -22,6 +21,7 @@ from jaxsim.search.lookahead.board import (
 )
 from jaxsim.search.lookahead.problem import Problem
 from jaxsim.search.lookahead.settings import SHUT, STEP, Settings
+from jaxsim.search.native import compiled
 
 # After it has arrived, an agent is planned to step off its goal and wait.
 _FIDGET = STEP / 3

@@ -1,4 +1,4 @@
-"""Numba's compilations on disk. A cache that is damaged or full costs only time."""
+"""Plain loops, compiled by Numba and kept on disk. A damaged or full cache costs only time."""
 
 import contextlib
 import zlib
@@ -6,10 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
+import numba
 from numba.core.caching import FunctionCache
 
-from jaxsim.search.costs import poses
-from jaxsim.search.lookahead.board import compiled
+# Numba's types are its own, so a compiled function takes and gives any that NumPy has.
+_Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
+compiled: _Compiler = numba.njit(nogil=True, error_model="numpy")
+inlined: _Compiler = numba.njit(inline="always")  # a call would count references to its arrays
 
 
 class _Cache(FunctionCache):
@@ -29,9 +32,10 @@ class _Cache(FunctionCache):
 def kept_on_disk(function: Callable[..., Any]) -> Callable[..., Any]:
     """`compiled`, once for all processes. What it calls is compiled into it."""
     # Numba would notice a change to the function's own file only, so its name tells of the others.
-    sources = *sorted(Path(__file__).parent.glob("*.py")), Path(poses.__file__)
+    here, own = Path(__file__), Path(function.__code__.co_filename)
+    sources = *sorted(own.parent.glob("*.py")), here, here.parent / "costs" / "poses.py"
     version = f"{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
-    entries = f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}_*.nb[ic]"
+    entries = f"{own.stem}.{function.__qualname__}_*.nb[ic]"
     function.__qualname__ += f"_{version}"
     dispatcher: Any = compiled(function)
     with contextlib.suppress(RuntimeError, OSError):  # no folder can be written
