@@ -8,7 +8,7 @@ import numpy as np
 from jaxsim.adapters.controlled import make_view, require_one_row
 from jaxsim.adapters.host_rows import with_scalars
 from jaxsim.adapters.rendering import render_metadata, render_world
-from jaxsim.adapters.stateful_batch import Runner
+from jaxsim.adapters.stateful_batch import StatefulBatch
 from jaxsim.env import Env
 from jaxsim.params import Params
 from jaxsim.policy import PolicyLike
@@ -28,7 +28,7 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
         # Not shared by the class, since `SyncVectorEnv` writes into it.
         self.metadata, self.render_mode = render_metadata(render_mode), render_mode
         view = make_view(env, params, control, policy)
-        self._runner = Runner(view, None, "off")
+        self._runner = StatefulBatch(view, None, "off")
         self.observation_space, self.action_space = view.observation_space, view.action_space
 
     def reset(

@@ -12,7 +12,7 @@ from jaxsim.adapters.control_each import require_common_ending, require_ended_to
 from jaxsim.adapters.controlled import View, make_view
 from jaxsim.adapters.host_rows import row_of
 from jaxsim.adapters.rendering import render_metadata, render_worlds
-from jaxsim.adapters.stateful_batch import NotRunning, Runner
+from jaxsim.adapters.stateful_batch import NotRunning, StatefulBatch
 from jaxsim.inputs.values import as_array, as_count, require_choice
 from jaxsim.policy import PolicyLike
 from jaxsim.registry import make
@@ -39,7 +39,8 @@ class GymnasiumVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self.autoreset_mode = _as_mode(autoreset_mode)
         self.metadata["autoreset_mode"] = self.autoreset_mode
         num_worlds = as_count("num_envs", num_envs, 1)
-        self._runner = Runner(view, num_worlds, _AUTORESET[self.autoreset_mode], arrays == "jax")
+        autoreset = _AUTORESET[self.autoreset_mode]
+        self._runner = StatefulBatch(view, num_worlds, autoreset, arrays == "jax")
         self.num_envs = self._runner.num_rows
         self.single_observation_space = view.observation_space
         self.single_action_space = view.action_space

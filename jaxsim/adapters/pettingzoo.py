@@ -14,7 +14,7 @@ from jaxsim.adapters.agent_names import agent_names, require_actions_for
 from jaxsim.adapters.controlled import make_view
 from jaxsim.adapters.host_rows import row_of, rows_of
 from jaxsim.adapters.rendering import render_metadata, render_world
-from jaxsim.adapters.stateful_batch import Runner
+from jaxsim.adapters.stateful_batch import StatefulBatch
 from jaxsim.env import Env
 from jaxsim.params import Params
 
@@ -24,7 +24,7 @@ ByAgent = dict[str, Any]
 class PettingZooEnv(ParallelEnv):
     def __init__(self, env: Env[Any, Any], params: Params, render_mode: str | None) -> None:
         self.metadata, self.render_mode = render_metadata(render_mode), render_mode
-        self._runner = Runner(make_view(env, params, "each"), 1, "off")
+        self._runner = StatefulBatch(make_view(env, params, "each"), 1, "off")
         self._rng: np.random.Generator | None = None  # made late, so that copies do not share it
         self._slots = {name: slot for slot, name in enumerate(agent_names(env))}
         usable = np.arange(env.num_agents) < np.asarray(params.num_active)

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from jaxsim.adapters.host_rows import row_of
-from jaxsim.adapters.stateful_batch import Runner
+from jaxsim.adapters.stateful_batch import StatefulBatch
 from jaxsim.env import Env
 from jaxsim.inputs.values import require_choice
 from jaxsim.render import to_rgb, to_text
@@ -25,11 +25,11 @@ def render_metadata(render_mode: str | None) -> dict[str, Any]:
     return {"render_modes": list(_RENDERERS), "render_fps": FPS}
 
 
-def render_world(runner: Runner, render_mode: str | None) -> Any:
+def render_world(runner: StatefulBatch, render_mode: str | None) -> Any:
     return None if render_mode is None else render_worlds(runner, render_mode)[0]
 
 
-def render_worlds(runner: Runner, render_mode: str) -> list[Any]:
+def render_worlds(runner: StatefulBatch, render_mode: str) -> list[Any]:
     scenes = jax.device_get(_scenes(runner.view.env, runner.state))
     # A small map keeps its padding, since the frames of a video must all have one shape.
     scenes = scenes.replace(size=np.tile(scenes.walls.shape[1:], (runner.num_worlds, 1)))

@@ -11,7 +11,7 @@ from jaxsim.adapters.control_each import require_common_ending, require_ended_to
 from jaxsim.adapters.controlled import View
 from jaxsim.adapters.host_rows import row_of
 from jaxsim.adapters.rendering import render_metadata, render_worlds
-from jaxsim.adapters.stateful_batch import Runner
+from jaxsim.adapters.stateful_batch import StatefulBatch
 from jaxsim.inputs.values import as_count
 
 
@@ -21,7 +21,7 @@ class Sb3VecEnv(VecEnv):
     ) -> None:
         metadata = render_metadata(render_mode)
         require_common_ending(view)
-        self._runner = Runner(view, as_count("num_envs", num_envs, 1), "same_step")
+        self._runner = StatefulBatch(view, as_count("num_envs", num_envs, 1), "same_step")
         self._rng: np.random.Generator | None = None  # made late, so that copies do not share it
         self._actions: np.ndarray | None = None
         self.render_mode = render_mode  # the base class asks `get_attr` for it

@@ -46,7 +46,7 @@ class _Live(NamedTuple):
     firsts: Sight | None
 
 
-class Step(NamedTuple):
+class StepArrays(NamedTuple):
     """Arrays that lead with the rows: worlds, or with "each" the agents of world after world."""
 
     obs: Any
@@ -54,12 +54,12 @@ class Step(NamedTuple):
     reward: np.ndarray  # float32 [rows]
     terminated: np.ndarray  # bool [rows]
     truncated: np.ndarray  # bool [rows]
-    final_metrics: Parcel | None = None  # for `Runner.metrics`, from before any reset
+    final_metrics: Parcel | None = None  # for `StatefulBatch.metrics`, from before any reset
     final: Sight | None = None  # with "same_step": the last sights of the rows that ended,
     # or on the device those of all rows
 
 
-class Runner:
+class StatefulBatch:
     def __init__(
         self, view: View, num_worlds: int | None, autoreset: str, on_device: bool = False
     ) -> None:
@@ -91,7 +91,7 @@ class Runner:
         masks: np.ndarray = self._masks.reshape(self.num_rows, -1) != 0
         return masks
 
-    def metrics(self, step: Step | None = None) -> dict[str, Any]:
+    def metrics(self, step: StepArrays | None = None) -> dict[str, Any]:
         """[rows] each: those of the episodes so far, or of those that the last `step` was in."""
         kept = None if step is None else step.final_metrics
         metrics: dict[str, Any] = fetch(
@@ -119,7 +119,7 @@ class Runner:
         self._live, self._masks = live, sight.info["action_mask"].copy()
         return sight
 
-    def step(self, actions: np.ndarray, may_reset: bool = True) -> Step:
+    def step(self, actions: np.ndarray, may_reset: bool = True) -> StepArrays:
         """Take `actions` that the view has checked. The caller may know that no reset is due."""
         live = self.require_running()
         # In a small batch, the mere chance of a reset is a quarter of a call's time.
@@ -127,7 +127,7 @@ class Runner:
         # The call consumes the old state. If it is interrupted, there is none to go on from.
         self._live = None
         live, shown = _step(plan, self._packed_view, live, actions)
-        step: Step = shown if self.on_device else fetch(shown)
+        step: StepArrays = shown if self.on_device else fetch(shown)
         if self.on_device:
             self._live = live
             return step
@@ -198,7 +198,7 @@ def _start(inputs: tuple[View, Array, Array]) -> tuple[World, Sight]:
 def _step(
     plan: Shared[_Plan], packed_view: Parcel, live: Parcel, actions: Array
 ) -> tuple[Parcel, Any]:
-    """The next `_Live`, and a `Step`. If that is packed, "same_step" leaves resets out of it."""
+    """The next `_Live`, and `StepArrays`. If those are packed, "same_step" leaves resets out."""
     (batch, autoreset, rows, on_device), view = plan.value, unpack(packed_view)
     words, before, firsts = unpack(live)
     words, policy_key, step_key, reset_key = _split(words, 3)
@@ -220,7 +220,7 @@ def _step(
         firsts = after.seen
     sight, reward, terminated, truncated, metrics = _by_row(view.control, result, rows)
     kept = pack(metrics) if same_step or batch.num_worlds >= _MANY_WORLDS else None
-    step = Step(sight.obs, sight.info, reward, terminated, truncated, kept, final)
+    step = StepArrays(sight.obs, sight.info, reward, terminated, truncated, kept, final)
     return pack(_Live(words, after.state, firsts)), step if on_device else pack(step)
 
 

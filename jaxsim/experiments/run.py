@@ -42,7 +42,7 @@ _DEFAULT_AGENTS, _MOST_DEFAULT_WORLDS = 4096, 64
 
 
 @dataclasses.dataclass(frozen=True)
-class Run:
+class RunJob:
     """In its methods, `options` are keys of `[env]`, and world 0's episode is saved at `record`."""
 
     config: Path | None
@@ -55,7 +55,7 @@ class Run:
     @classmethod
     def create(
         cls, config: Path | None, policy: Any, worlds: int | None, seed: int | None, shield: bool
-    ) -> "Run":
+    ) -> "RunJob":
         """Arguments override the config, unless they are None."""
         file = Config() if config is None else load_config(config)
         table = file.table("run", RunTable)

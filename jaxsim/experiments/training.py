@@ -14,7 +14,7 @@ from jaxsim.train.training import make_algorithm, run_folders
 from jaxsim.trials.env_from_config import make_env
 
 
-class Training(NamedTuple):
+class TrainJob(NamedTuple):
     id: str
     env: Env[Any, Any]
     params: Any
@@ -22,7 +22,7 @@ class Training(NamedTuple):
     devices: tuple[Any, ...]
 
     @classmethod
-    def create(cls, config: Path, **flags: Any) -> "Training":
+    def create(cls, config: Path, **flags: Any) -> "TrainJob":
         """`flags` override the keys of `[train]`, unless they are None. `seed` replaces `seeds`."""
         file = load_config(config)
         given = {name: value for name, value in flags.items() if value is not None}

@@ -36,7 +36,7 @@ _CHANGE = re.compile(r"\s*(\d{1,9})\s*:\s*(-1|\d{1,15})\s*", re.ASCII)
 _Coordinate = Annotated[int, msgspec.Meta(ge=0, lt=MAX_SIDE)]
 
 
-class _Run(Versioned, rename="camel", kw_only=True):
+class _Output(Versioned, rename="camel", kw_only=True):
     version: str = "2023, or not stated"
     action_model: str = "MAPF_T"
     start: list[tuple[_Coordinate, _Coordinate, str]] = []
@@ -46,16 +46,16 @@ class _Run(Versioned, rename="camel", kw_only=True):
     num_task_finished: int | None = None
 
 
-class _RunWithAnyTasks(_Run, kw_only=True):
+class _OutputWithAnyTasks(_Output, kw_only=True):
     tasks: msgspec.Raw = msgspec.Raw()
 
 
-class _RunWithTasks(_Run, kw_only=True):
+class _OutputWithTasks(_Output, kw_only=True):
     events: list[list[tuple[int, int, Literal["assigned", "finished"]]]] = []
     tasks: list[tuple[int, _Coordinate, _Coordinate]] = []
 
 
-class _RunWithPool(_Run, kw_only=True):
+class _OutputWithPool(_Output, kw_only=True):
     tasks: list[tuple[int, int, list[_Coordinate]]] = []
 
 
@@ -107,17 +107,17 @@ def result_on_map(map_path: FilePath, result: FilePath) -> LeagueResult:
     return dataclasses.replace(scored, faults=(*_wrong_start(problem, run), *scored.faults))
 
 
-def _decode_run(path: FilePath, text: str) -> _Run:
+def _decode_run(path: FilePath, text: str) -> _Output:
     """A result that states no version is of 2024 if it has a schedule, or tasks with errands."""
-    run = decode(path, text, _RunWithAnyTasks, "result")
+    run = decode(path, text, _OutputWithAnyTasks, "result")
     has_errands = re.match(rb"\[\s*\[[^][]*\[", bytes(run.tasks))
-    if run.version == _Run().version and (run.actual_schedule or has_errands):
+    if run.version == _Output().version and (run.actual_schedule or has_errands):
         run.version = "2024"
     return run
 
 
 def _stated_tasks(path: FilePath, text: str) -> dict[str, Any]:
-    run = decode(path, text, _RunWithTasks, "result")
+    run = decode(path, text, _OutputWithTasks, "result")
     cells = {task: cell for task, *cell in run.tasks}
     lists = [[task for task, _, what in own if what == "assigned"] for own in run.events]
     if len(lists) != len(run.start) or not all(own and cells.keys() >= set(own) for own in lists):
@@ -128,7 +128,7 @@ def _stated_tasks(path: FilePath, text: str) -> dict[str, Any]:
 
 
 def _stated_pool(path: FilePath, text: str) -> dict[str, Any]:
-    stated = decode(path, text, _RunWithPool, "result").tasks
+    stated = decode(path, text, _OutputWithPool, "result").tasks
     pool, lengths = sum(time == 0 for _, time, _ in stated), {len(own) for *_, own in stated}
     is_in_order = all(task == index for index, (task, *_) in enumerate(stated))
     if not (pool and is_in_order and lengths <= set(range(2, 2 * MOST_ERRANDS + 1, 2))):
@@ -169,7 +169,7 @@ def _read(path: FilePath) -> str:
         raise FileError(path, None, f"the archive cannot be unpacked: {error}") from None
 
 
-def _moves(path: FilePath, run: _Run) -> Moves:
+def _moves(path: FilePath, run: _Output) -> Moves:
     actions = _actions(path, run)
     if run.year == "2023":
         return Moves(actions)
@@ -178,7 +178,7 @@ def _moves(path: FilePath, run: _Run) -> Moves:
     return Moves(actions, _schedule(path, run) if run.actual_schedule else None, frozenset(late))
 
 
-def _schedule(path: FilePath, run: _Run) -> Schedule:
+def _schedule(path: FilePath, run: _Output) -> Schedule:
     """From a text for each robot, such as "1:4,37:160"."""
     if len(texts := run.actual_schedule or []) != len(run.start):
         cause = f"it has {len(run.start):,} starts, and an actualSchedule for {len(texts):,} robots"
@@ -196,7 +196,7 @@ def _schedule(path: FilePath, run: _Run) -> Schedule:
     return np.array(sorted(changes, key=lambda change: change[0]), np.int64).reshape(-1, 3)
 
 
-def _actions(path: FilePath, run: _Run) -> NDArray[np.int8]:
+def _actions(path: FilePath, run: _Output) -> NDArray[np.int8]:
     """[T, N]"""
     if run.action_model != "MAPF_T":
         cause = f"its actionModel is {run.action_model!r:.40}, and the League's robots are MAPF_T"
@@ -230,7 +230,7 @@ def _path(path: FilePath, robot: int, text: str) -> NDArray[np.int8]:
     return actions
 
 
-def _wrong_start(problem: LeagueProblem, run: _Run) -> list[Fault]:
+def _wrong_start(problem: LeagueProblem, run: _Output) -> list[Fault]:
     """The first, if there is one."""
     for robot, (cell, start) in enumerate(zip(problem.starts.tolist(), run.start, strict=True)):
         if start != (*cell, "E"):

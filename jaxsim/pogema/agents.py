@@ -11,7 +11,7 @@ from flax import struct
 from jax import Array
 
 from jaxsim.hosted import Hosted, call_for_all_worlds
-from jaxsim.pogema.observations import Situation, add_first_news, observations
+from jaxsim.pogema.observations import PlainWorld, add_first_news, observations
 from jaxsim.policies.steering import STANDARD_MOVES, Steering
 from jaxsim.state import TimeStep
 from jaxsim.task_base.arguments import as_actions
@@ -81,7 +81,7 @@ class PogemaPolicy(Hosted):
     ) -> tuple[_Carry, Array]:
         world = Steering.of(state, params)
         last = carry.last_positions if world.task.collisions == "follow" else None
-        now = Situation(
+        now = PlainWorld(
             state.walls, carry.starts, world.goals, state.positions, state.present, last
         )
         # In steps, from this one on.
@@ -115,6 +115,6 @@ class PogemaPolicy(Hosted):
         return tickets, actions
 
 
-def _without_padding(worlds: Situation, index: int, size: Any, used: Any) -> Situation:
+def _without_padding(worlds: PlainWorld, index: int, size: Any, used: Any) -> PlainWorld:
     team = (None if part is None else part[index, used] for part in worlds[1:])
-    return Situation(worlds.walls[index, : size[0], : size[1]], *team)
+    return PlainWorld(worlds.walls[index, : size[0], : size[1]], *team)

@@ -8,7 +8,7 @@ OBSERVATION_TYPES = "default", "POMAPF", "MAPF"
 _BEYOND_THE_END = 100  # steps
 
 
-class Situation(NamedTuple):
+class PlainWorld(NamedTuple):
     """With no padding."""
 
     walls: Any  # bool [H, W]
@@ -19,7 +19,7 @@ class Situation(NamedTuple):
     last_positions: Any  # int32 [N, 2], or None unless agents may follow each other
 
 
-def observations(world: Situation, kind: str, radius: int) -> list[Any]:
+def observations(world: PlainWorld, kind: str, radius: int) -> list[Any]:
     """One for each agent. POGEMA's coordinates are those of a map with a margin of `radius`."""
     obstacles = _framed(_framed(world.walls, 1, 1.0), radius - 1, 0.0)
     here, goals = world.positions + radius, world.goals + radius
@@ -80,7 +80,7 @@ def _framed(plane: Any, margin: int, value: float) -> Any:
     return framed
 
 
-def _agents(world: Situation) -> Any:
+def _agents(world: PlainWorld) -> Any:
     """bool [H, W]. POGEMA moves agents in turn, so one's old cell is cleared under its follower."""
     shown, numbers = world.present, np.arange(len(world.present))
     if world.last_positions is not None:

@@ -18,7 +18,7 @@ from jaxsim.grid.actions import MOVES, WAIT
 from jaxsim.inputs.values import as_count, as_scalar
 from jaxsim.policies.program_planner import Program
 from jaxsim.policies.steering import Steering
-from jaxsim.policies.user_planner import NO_PLAN, Search, plan_with
+from jaxsim.policies.user_planner import NO_PLAN, PlanFunction, plan_with
 from jaxsim.policy import Policy
 from jaxsim.scenarios import Scenario
 from jaxsim.search.solver.solve import _DEFAULT_SECONDS, Plan, solve
@@ -62,7 +62,8 @@ class Solver(struct.PyTreeNode):
     time_limit: float | None = struct.field(pytree_node=False, default=None)
     max_iterations: int | None = struct.field(pytree_node=False, default=None)
     _steps: int | None = struct.field(pytree_node=False, default=None)  # T, from whoever plays it
-    _search: Search | None = struct.field(pytree_node=False, default=None)  # in place of `solve`
+    # In place of `solve`.
+    _search: PlanFunction | None = struct.field(pytree_node=False, default=None)
     _grace: float | None = struct.field(pytree_node=False, default=None)
 
     def __post_init__(self) -> None:

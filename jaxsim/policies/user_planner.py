@@ -17,7 +17,8 @@ from jaxsim.search.checking import PlanCheck, check_plan
 from jaxsim.search.paths import shortest_paths
 from jaxsim.search.solver.solve import Plan
 
-Search = Callable[[Scenario, float], Any]  # from a scenario and a time limit to paths, or None
+# From a scenario and a time limit to paths, or None.
+PlanFunction = Callable[[Scenario, float], Any]
 
 NO_PLAN, ILLEGAL, CRASH, TIME_OUT = "no plan", "illegal plan", "crash", "time-out"
 
@@ -26,7 +27,7 @@ class Failure(Exception):
     """Its text is a plan's `reason`: one of the four kinds, a colon, and the cause."""
 
 
-def plan_with(search: Search, scenarios: Scenario, time_limit: float, grace: float) -> Plan:
+def plan_with(search: PlanFunction, scenarios: Scenario, time_limit: float, grace: float) -> Plan:
     """For one scenario or a stack, as `solve` gives it. Each scenario has the whole limit."""
     stack = jax.device_get(as_stack(scenarios))
     require_classical(stack, "a planner")
@@ -74,7 +75,9 @@ def _without_padding(one: Any) -> Scenario:
     return posed
 
 
-def _ask(search: Search, posed: Scenario, time_limit: float, grace: float) -> tuple[Any, float]:
+def _ask(
+    search: PlanFunction, posed: Scenario, time_limit: float, grace: float
+) -> tuple[Any, float]:
     """Its answer or a `Failure`, and its seconds. It gets a copy, which it is free to change."""
     own, started = jax.tree.map(np.array, posed), time.perf_counter()
     try:

@@ -24,7 +24,7 @@ class Activity(NamedTuple):
     counts: list[tuple[str, NDArray[np.float64]]]  # [S], for each of the task's own, with its name
 
 
-class _Step(NamedTuple):
+class _StepActivity(NamedTuple):
     """What each agent did in one step. All are [N]."""
 
     moved: NDArray[np.bool_]
@@ -81,7 +81,7 @@ def _own_counts(caption: Caption, arrays: Arrays) -> list[tuple[str, NDArray[np.
     ]
 
 
-def _read_step(before: Arrays, after: Arrays) -> _Step:
+def _read_step(before: Arrays, after: Arrays) -> _StepActivity:
     was, remains, cells = before["present"], after["present"], after["positions"]
     distance = np.maximum(*np.abs(cells - before["positions"]).T)
     # An agent that leaves the grid may be put anywhere, so it moves only if it goes next door.
@@ -90,4 +90,4 @@ def _read_step(before: Arrays, after: Arrays) -> _Step:
     turned = np.not_equal(before.get("headings", 0), after.get("headings", 0))
     rests = on_goal(after) | after.get("idle", False)
     stayed = was & remains & ~moved & ~rests & (blocked | ~has_acted(before, after))
-    return _Step(moved, blocked, stayed & ~blocked & ~turned, stayed)
+    return _StepActivity(moved, blocked, stayed & ~blocked & ~turned, stayed)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from jaxsim import registry
-from jaxsim.experiments.training import Training
+from jaxsim.experiments.training import TrainJob
 from jaxsim.train import ppo
 
 from ..train import tiny
@@ -172,4 +172,4 @@ assert not {"optax", "orbax.checkpoint", "matplotlib"} & set(sys.modules)
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("train-*.toml")), ids=lambda path: path.stem)
 def test_the_shipped_configs_are_valid(path, monkeypatch):
     monkeypatch.delitem(sys.modules, "examples.harvest", raising=False)  # so that it registers
-    assert Training.create(path).devices
+    assert TrainJob.create(path).devices

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 import pytest
 
-from jaxsim.experiments.training import Training
+from jaxsim.experiments.training import TrainJob
 from jaxsim.train import ppo, qmix, training
 from jaxsim.train.algorithm import Learner
 from jaxsim.train.ongoing import Step, Worlds
@@ -95,4 +95,4 @@ def test_the_same_worlds_meet_the_snapshot_on_any_number_of_devices(devices):
 def test_the_shipped_self_play_is_accepted_on_64_devices(monkeypatch):
     monkeypatch.setattr(training, "devices_for", lambda worlds: jax.devices()[:1] * 64)
     config = Path(__file__).parents[2] / "configs/train-self-play.toml"
-    assert len(Training.create(config).devices) == 64
+    assert len(TrainJob.create(config).devices) == 64

@@ -14,7 +14,7 @@ from jaxsim.cli.output import (
     print_json,
     print_warning,
 )
-from jaxsim.experiments.run import Run
+from jaxsim.experiments.run import RunJob
 from jaxsim.files.writing import sole_writer
 from jaxsim.trials.runner import Runner
 
@@ -41,7 +41,7 @@ def command(
     options = {"id": env, "map": map, "scen": scen, "num_agents": agents, "max_steps": steps}
     if league is None and league_out is not None:
         raise ValueError("--league-out needs a problem: give it with --league")
-    run = Run.create(config, policy, worlds, seed, shield)
+    run = RunJob.create(config, policy, worlds, seed, shield)
     trial = (
         run.league_trial(league, league_out, options, record)
         if league

@@ -23,10 +23,10 @@ def command(
 ) -> None:
     """Train one policy for all agents. The same command resumes a run that was stopped."""
     require_extra(training=True)
-    from jaxsim.experiments.training import Training
+    from jaxsim.experiments.training import TrainJob
     from jaxsim.train.training import run_training
 
-    id, env, params, table, _ = training = Training.create(config, updates=updates, seed=seed)
+    id, env, params, table, _ = training = TrainJob.create(config, updates=updates, seed=seed)
     updates = table.schedule.updates
     with progress_bar() as bar:
         task = bar.add_task("Compiling", total=updates * max(len(table.schedule.seeds), 1))
