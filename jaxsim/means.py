@@ -1,10 +1,14 @@
-"""Means of metrics, some of which are missing, and some of which are ratios of two totals."""
+"""Means with their confidence intervals. A metric may be missing, or a ratio of two totals."""
 
+import statistics
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+CONFIDENCE = 0.95
+_QUANTILE = (1 + CONFIDENCE) / 2
 
 
 class Samples(NamedTuple):
@@ -30,3 +34,36 @@ class Samples(NamedTuple):
         if not (known := weights > 0).any():
             return None
         return float(np.average(self.values[known].astype(float), weights=weights[known]))
+
+
+class Estimate(NamedTuple):
+    """A mean of nothing is None, and a mean of one sample has no interval."""
+
+    mean: float | None
+    low: float | None
+    high: float | None
+
+
+def estimate(samples: Samples) -> Estimate:
+    """The interval is Wilson's for bools, and else Student's. A ratio's error is linearized."""
+    from scipy.special import stdtrit  # it would slow the start of every command
+
+    (values, counts), weights, mean = samples, samples.weights, samples.mean
+    count = int((known := weights > 0).sum())
+    if mean is not None and values.dtype == bool and counts is None:
+        return estimate_share(mean, count)
+    if mean is None or count == 1:
+        return Estimate(mean, None, None)
+    errors = (values[known].astype(float) - mean) * weights[known] / weights[known].mean()
+    radius = float(stdtrit(count - 1, _QUANTILE) * errors.std(ddof=1) / count**0.5)
+    return Estimate(mean, mean - radius, mean + radius)
+
+
+def estimate_share(share: float, count: int) -> Estimate:
+    """Wilson's interval, for a `share` of `count` trials."""
+    spread = statistics.NormalDist().inv_cdf(_QUANTILE) ** 2 / count
+    centre = (share + spread / 2) / (1 + spread)
+    radius = (spread * (share * (1 - share) + spread / 4)) ** 0.5 / (1 + spread)
+    return Estimate(
+        share, centre - radius if share > 0 else 0.0, centre + radius if share < 1 else 1.0
+    )

@@ -7,16 +7,13 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from matplotlib.figure import Figure
-from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from jaxsim.files.reading import FileError, read_text
-from jaxsim.files.writing import write_atomically
 from jaxsim.formats.seed_folders import seed_folders
 from jaxsim.inputs.values import unknown
-from jaxsim.means import Samples
+from jaxsim.means import Estimate, Samples, estimate
 from jaxsim.policies.checkpoint_checks import unlike_seeds
+from jaxsim.render.charts import Line, Panel, draw_panels
 from jaxsim.train.stored import stored_config
 
 Rows = list[dict[str, Any]]
@@ -24,7 +21,6 @@ Curves = dict[str, tuple[list[int], list[float]]]  # by name: agent-steps, and t
 
 _RUNNERS_KEYS = ("update", "agent_steps", "seconds", "episodes", "return")
 _MOST_POINTS = 100
-_QUANTILE = 0.975  # of Student's t, for an interval of 95%
 
 
 def is_outdated(num_drawn: int, num_rows: int) -> bool:
@@ -82,14 +78,11 @@ def mean_of(values: list[float | None], counts: list[float] | None = None) -> fl
     return Samples(np.array(values, float), None if counts is None else np.array(counts)).mean
 
 
-def over_seeds(seeds: list[Curves], name: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Agent-steps that every seed reached, the mean there, and the radius of its 95% interval."""
-    steps = np.array(min((curves[name][0] for curves in seeds), key=lambda steps: steps[-1]))
+def over_seeds(seeds: list[Curves], name: str) -> list[tuple[int, Estimate]]:
+    """Agent-steps that every seed reached, each with the seeds' mean there."""
+    steps = min((curves[name][0] for curves in seeds), key=lambda steps: steps[-1])
     values = np.array([np.interp(steps, *curves[name]) for curves in seeds])
-    if len(seeds) == 1:
-        return steps, values[0], np.zeros(len(steps))
-    error = values.std(axis=0, ddof=1) / len(seeds) ** 0.5
-    return steps, values.mean(axis=0), stdtrit(len(seeds) - 1, _QUANTILE) * error
+    return [(step, estimate(Samples(each))) for step, each in zip(steps, values.T, strict=True)]
 
 
 def draw_curve(rows: Rows, path: Path) -> None:
@@ -102,29 +95,15 @@ def draw_groups(groups: Mapping[str, list[Rows]], path: Path, metrics: Sequence[
     known = list({name: None for seeds in curves.values() for each in seeds for name in each})
     for name in set(metrics) - set(known):
         raise ValueError(unknown("metric", name, known))
-    names = metrics or known or ["return"]
-    columns = min(len(names), 4)
-    lines = -(-len(names) // columns)
-    width, height = (3, 2.4) if len(names) > 2 else (5, 3.4)
-    figure = Figure(figsize=(width * columns, height * lines), layout="constrained")
-    for index, name in enumerate(names):
-        axes, drawn = figure.add_subplot(lines, columns, index + 1), {}
-        for number, (label, seeds) in enumerate(curves.items()):
-            if all(name in each for each in seeds):
-                steps, mean, radius = over_seeds(seeds, name)
-                x, color = steps / 1e6, f"C{number}"
-                (drawn[label],) = axes.plot(x, mean, marker="." if len(x) < 20 else "", color=color)
-                axes.fill_between(
-                    x, mean - radius, mean + radius, alpha=0.25, linewidth=0, color=color
-                )
-        if index == 0 and any(drawn):
-            for text in axes.legend(drawn.values(), drawn.keys()).get_texts():
-                text.set_parse_math(False)
-        axes.set_title(name, parse_math=False)
-        axes.set_xlabel("million agent-steps")
-        axes.grid(alpha=0.3)
-    with write_atomically(path) as file:
-        figure.savefig(file, format=path.suffix[1:] or "png", dpi=100)
+    panels = []
+    for name in metrics or known or ["return"]:
+        lines = [
+            Line(label, [(steps / 1e6, mean) for steps, mean in over_seeds(seeds, name)])
+            for label, seeds in curves.items()
+            if all(name in each for each in seeds)
+        ]
+        panels.append(Panel(name, lines, "million agent-steps"))
+    draw_panels(panels, path, across=4, curves=True)
 
 
 def read_group(folder: Path) -> list[Rows]:

@@ -6,7 +6,6 @@ A row has labels, and under "metrics" an `Estimate` by name.
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -20,35 +19,11 @@ from jaxsim.files.writing import (
     write_atomically,
 )
 from jaxsim.formats.spreadsheet import csv_bytes
-from jaxsim.means import Samples
+from jaxsim.means import Estimate, Samples, estimate
 from jaxsim.trials.runner import Row, Runner, Trial
 
-CONFIDENCE = 0.95
 EVALUATION, BENCHMARK = "an evaluation", "a benchmark"
 _LABELS = {EVALUATION: ("case", "env"), BENCHMARK: ("suite", "mode")}
-
-
-class Estimate(NamedTuple):
-    mean: float | None
-    low: float | None
-    high: float | None
-
-
-def estimate(samples: Samples) -> Estimate:
-    """The interval is Wilson's for bools, and else Student's. A ratio's error is linearized."""
-    from scipy import stats  # it would slow the start of every command
-
-    (values, counts), weights, mean = samples, samples.weights, samples.mean
-    known = weights > 0
-    if values.dtype == bool and counts is None:
-        test = stats.binomtest(int(values.sum()), len(values))
-        return Estimate(mean, *map(float, test.proportion_ci(CONFIDENCE, "wilson")))
-    if mean is None or (count := int(known.sum())) == 1:
-        return Estimate(mean, None, None)
-    errors = (values[known].astype(float) - mean) * weights[known] / weights[known].mean()
-    critical = stats.t.ppf((1 + CONFIDENCE) / 2, count - 1)
-    radius = float(critical * errors.std(ddof=1) / count**0.5)
-    return Estimate(mean, mean - radius, mean + radius)
 
 
 def summarize(by_member: list[dict[str, Samples]]) -> dict[str, Estimate]:

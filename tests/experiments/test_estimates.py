@@ -2,9 +2,9 @@ import jax
 import numpy as np
 import pytest
 
-from jaxsim.means import Samples
+from jaxsim.means import Samples, estimate
 from jaxsim.train.keys import evaluation_key, training_key
-from jaxsim.trials.tables import estimate, summarize
+from jaxsim.trials.tables import summarize
 
 
 @pytest.mark.parametrize(

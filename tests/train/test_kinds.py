@@ -156,9 +156,9 @@ def test_tensorboard_has_each_update_once(seeds):
 
 def test_curves_have_students_interval_where_all_seeds_have_been():
     curves = [{"x": ([10, 30], [1, 3])}, {"x": ([0, 40], [2, 6])}]
-    steps, mean, radius = over_seeds(curves, "x")
-    assert (steps.tolist(), mean.tolist()) == ([10, 30], [2, 4])
-    assert radius == pytest.approx([12.706] * 2, abs=1e-3)
+    steps, means = zip(*over_seeds(curves, "x"), strict=True)
+    assert (steps, [each.mean for each in means]) == ((10, 30), [2, 4])
+    assert [each.high - each.mean for each in means] == pytest.approx([12.706] * 2, abs=1e-3)
 
 
 def test_the_losses_have_curves_too(run):

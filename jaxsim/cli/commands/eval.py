@@ -16,10 +16,9 @@ from jaxsim.cli.output import (
 )
 from jaxsim.experiments.evaluation import run_evaluation
 from jaxsim.experiments.evaluation_cases import EvalTable
+from jaxsim.means import CONFIDENCE, Estimate
 from jaxsim.trials.runner import Row, Runner
-from jaxsim.trials.tables import CONFIDENCE, Estimate, metric_names
-
-Result = Row  # programs may import it from here
+from jaxsim.trials.tables import metric_names
 
 
 def command(
@@ -66,7 +65,7 @@ def command(
     run_evaluation(runner_for, config, policies, out, plot, settings, options)
 
 
-def _print_json(results: list[Result], settings: EvalTable) -> None:
+def _print_json(results: list[Row], settings: EvalTable) -> None:
     plain = [
         result | {"metrics": {name: each._asdict() for name, each in result["metrics"].items()}}
         for result in results
@@ -75,7 +74,7 @@ def _print_json(results: list[Result], settings: EvalTable) -> None:
     print_json({"seed": seed, "shield": shield, "confidence": CONFIDENCE, "results": plain})
 
 
-def _print_table(results: list[Result], settings: EvalTable) -> None:
+def _print_table(results: list[Row], settings: EvalTable) -> None:
     table, names = Table("case"), settings.metrics or metric_names(results)
     players = [label for label in results[0] if label.endswith("_policy")] or ["policy"]
     for name in ("agents", "episodes", *players, *names):
