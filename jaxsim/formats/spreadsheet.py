@@ -3,10 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from jaxsim.files.reading import FileError
+
 DELIMITERS = ",;\t"
+_MOST_TITLE_LINES = 1000  # above a header
 
 # A spreadsheet runs a cell that starts with one of these as a formula, or hides the apostrophe.
 _SPECIAL_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
@@ -53,3 +57,37 @@ def as_cell(value: object, style: Style = _STANDARD) -> str:
 
 def csv_bytes(rows: Iterable[Iterable[object]], style: Style = _STANDARD) -> bytes:
     return style.lines((as_cell(value, style) for value in row) for row in rows)
+
+
+class Sheet(NamedTuple):
+    """The cells of a saved file. Its header may come after a title."""
+
+    lines: dict[int, list[str]]  # each row, by the number of its last line
+    header_line: int
+    delimiter: str
+    ends_in_quotes: bool  # a last line was cut short inside a cell, and is not among the `lines`
+
+
+def split_sheet(path: Path, text: str, columns: Collection[str]) -> Sheet:
+    """The delimiter and the header are those that give the most of these names of `columns`."""
+
+    def likeness(cells: list[str]) -> int:
+        return len({column_name(cell) for cell in cells}.intersection(columns))
+
+    top = text.split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]
+    delimiter = max(DELIMITERS, key=lambda each: max(likeness(line.split(each)) for line in top))
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    lines, ends_in_quotes = dict[int, list[str]](), False
+    try:
+        for cells in reader:
+            lines[reader.line_num] = cells
+    except csv.Error as error:
+        ends_in_quotes = max(lines, default=0) == text.count("\n") and "end of data" in str(error)
+        if not ends_in_quotes:
+            raise FileError(path, reader.line_num, str(error)) from None
+    header_line = max(lines, key=lambda number: likeness(lines[number]), default=1)
+    return Sheet(lines, header_line, delimiter, ends_in_quotes)
+
+
+def column_name(title: str) -> str:
+    return title.strip().strip('"').lower()

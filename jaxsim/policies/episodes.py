@@ -20,6 +20,7 @@ from jaxsim.means import Samples
 from jaxsim.policies.plan_player import Planned, Solver, planning_times
 from jaxsim.policies.rollout import Play, advance, begin, resolve_policy
 from jaxsim.policy import Policy, PolicyLike
+from jaxsim.runtime.cpu_time import cpu_time
 from jaxsim.runtime.devices import devices_for
 from jaxsim.runtime.memory import planned_bytes, require_memory
 from jaxsim.scene import Scene
@@ -46,6 +47,7 @@ class Episodes:
     planned: Sequence[Planned] = ()  # for each world, if whole paths were planned
     counts: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)  # `metric_counts`
     agents: Any = None  # [worlds]: the slots in use
+    cpu_seconds: float | None = None  # from the reset to the last step
 
 
 def joined_metrics(played: Iterable[Episodes]) -> dict[str, Samples]:
@@ -139,7 +141,7 @@ def play_compiled(
 ) -> Episodes:
     batch, policy = player.batch, player.policy
     begin_key, steps_key = jax.random.split(key)
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), cpu_time()
     tally = jax.block_until_ready(player.begin(begin_key, policy, params, part))
     planned: list[Planned] = []
     if player.solver is not None:
@@ -165,7 +167,7 @@ def play_compiled(
         if on_scene is None and piece_seconds < _SECONDS_PER_PIECE:
             length = min(2 * length, _MAX_STEPS_PER_PIECE)
 
-    state = tally.play.state
+    state, cpu_seconds = tally.play.state, cpu_time() - cpu_started
     total = np.asarray(tally.paid, np.float64).sum(axis=1)
     metrics, counts = jax.device_get(_metrics(batch.env, state))
     metrics["return"] = total / (agents := np.asarray(state.used).sum(axis=1))
@@ -187,6 +189,7 @@ def play_compiled(
         planned=planned,
         counts=counts,
         agents=agents,
+        cpu_seconds=cpu_seconds,
     )
 
 

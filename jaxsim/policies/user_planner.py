@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsim.inputs.faults import place_and_cause
 from jaxsim.inputs.values import as_integers
+from jaxsim.runtime.cpu_time import cpu_time
 from jaxsim.scenarios import Scenario
 from jaxsim.scenarios.classical import require_classical
 from jaxsim.scenarios.stacking import as_stack
@@ -34,13 +35,15 @@ def plan_with(search: PlanFunction, scenarios: Scenario, time_limit: float, grac
     count = len(stack.walls)
     costs, makespans, bounds = np.full((3, count), -1)
     unreachable, reasons, seconds = np.zeros_like(stack.used), [""] * count, np.zeros(count)
-    found = {}
+    found, cpu_seconds = {}, 0.0
     for index, used in enumerate(stack.used):
         posed = _without_padding(stack[index])
         ways = shortest_paths(posed.walls, posed.starts, posed.goals)
         unreachable[index, used] = ~ways.reachable
         bounds[index] = ways.lengths.sum() if ways.reachable.all() else -1
+        cpu_started = cpu_time()
         answer, seconds[index] = _ask(search, posed, time_limit, grace)
+        cpu_seconds += cpu_time() - cpu_started
         try:
             found[index], check = _checked(posed, answer)
             costs[index], makespans[index] = check.sum_of_costs, check.makespan
@@ -62,6 +65,7 @@ def plan_with(search: PlanFunction, scenarios: Scenario, time_limit: float, grac
         reason=np.array(reasons),
         seconds=float(seconds.sum()),
         compile_seconds=0.0,
+        cpu_seconds=cpu_seconds,
         history=[[gain] * (gain[1] >= 0) for gain in gains],
         _used=stack.used,
     )

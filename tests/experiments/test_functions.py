@@ -192,6 +192,7 @@ def test_a_sweep_of_objects_gives_numbers_and_resumes():
     first, second = rows = jaxsim.sweep(config, policies, out="out.csv")
     assert (first["agents"], first["status"], first["sum_of_costs"]) == (2, "solved", 4)
     assert (second["policy"], second["arrived"], second["throughput"]) == ("mine", 0.0, None)
+    assert (first["cpu_seconds"] > 0, first["first_plan_seconds"]) == (True, None)
     assert jaxsim.sweep(config, policies, out="out.csv") == rows  # with the same `seconds`
 
     for action, status in [(RIGHT, "solved"), (WAIT, "unsolved")]:

@@ -11,7 +11,8 @@ import pytest
 from jaxsim.formats.sweep_results import COLUMNS, Results
 
 STORED = Path(__file__).parents[1] / "stored/v1/sweep.csv"
-TEXT = STORED.read_text().replace("\n", ",,\n").replace("reason,,", "reason,notes,inputs")
+_, *LINES = STORED.read_text().splitlines()
+TEXT = ",".join(COLUMNS) + "\n" + "".join(line + "," * (len(COLUMNS) - 17) + "\n" for line in LINES)
 ROW = {"map": "=a;b.map", "scen": "a.scen", "agents": 1000, "seed": 0, "policy": "solve"}
 ROW |= {"settings": "time_limit=0.5", "status": "error", "seconds": 1.25, "reason": 'no, "none"'}
 
@@ -74,7 +75,9 @@ def test_new_rows_follow_the_style_of_a_file_that_was_saved_meanwhile(path):
     results = Results(path)
     path.write_bytes(in_german(TEXT).encode())
     results.append(ROW)
-    new = '''"'=a;b.map";a.scen;1000;0;solve;time_limit=0.5;error;;;;;;;;1,25;;"no, ""none""";;\n'''
+    new = (
+        '''"'=a;b.map";a.scen;1000;0;solve;time_limit=0.5;error;;;;;;;;1,25;;;;"no, ""none""";;\n'''
+    )
     assert path.read_bytes().decode() == in_german(TEXT) + new
 
 
@@ -92,7 +95,7 @@ def test_thousands(path, text, cell):
     ("old", "new", "message"),
     [
         ("solved,10", "solved,ten", "line 4: sum_of_costs must be a number, got 'ten'"),
-        ("0.0121,4.1938", "0,0121,4,1938", "line 2: the row has 21 cells, and the header 19"),
+        ("4.1938,,,,,", "4,1938,,,,,9f", "line 2: the row has 22 cells, and the header 21"),
         ("0.0058", '"0.0058', "line 5: unexpected end of data"),
     ],
 )

@@ -1,11 +1,11 @@
 """What a `[sweep]` table asks for."""
 
+import fnmatch
 import glob
 import itertools
-import math
 import re
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 
@@ -22,7 +22,7 @@ Some = Annotated[list[T], msgspec.Meta(min_length=1)]
 class SweepTable(msgspec.Struct):
     maps: Some[str] = []
     scens: Some[str] = []
-    agents: Some[Count] = []
+    agents: Some[Count] | dict[str, Some[Count]] = []  # for all maps, or by the map's name
     seeds: Some[Seed] = msgspec.field(default_factory=lambda: [0])
     policies: Policies = ("solve",)
     shield: bool = False
@@ -69,17 +69,41 @@ def read_instances(config: Config, table: SweepTable, labels: list[Label]) -> li
     if not any(scenarios.values()):
         raise config.error("sweep", "scens", f"no file matches {folder / table.scens[0]}")
     scenarios = {name: found or [""] for name, found in scenarios.items()}
-    lists: list[list[Any]] = [table.agents, table.seeds, labels]
-    counts, seeds, players = axes = [dict.fromkeys(values) for values in lists]
-    if (count := sum(map(len, scenarios.values())) * math.prod(map(len, axes))) > MAX_ROWS:
+    counts = _agents_by_map(config, table, list(scenarios))
+    seeds, players = dict.fromkeys(table.seeds), dict.fromkeys(labels)
+    num_instances = sum(len(scens) * len(counts[name]) for name, scens in scenarios.items())
+    if (count := num_instances * len(seeds) * len(players)) > MAX_ROWS:
         raise config.error("", "sweep", f"this sweep has {count:,} rows; the limit is {MAX_ROWS:,}")
 
     return [
         SweepInstance(name, scen, agents, seed, *label)
         for name, scens in scenarios.items()
         # Rows of one shape are neighbours, so that their compilations are still in memory.
-        for agents, scen, seed, label in itertools.product(counts, scens, seeds, players)
+        for agents, scen, seed, label in itertools.product(counts[name], scens, seeds, players)
     ]
+
+
+def _agents_by_map(config: Config, table: SweepTable, maps: list[str]) -> dict[str, list[int]]:
+    """In a table of `agents`, a map takes the first key that is its name or a pattern for it."""
+    lists = table.agents if isinstance(table.agents, dict) else {"*": table.agents}
+    keys = {name: next((key for key in lists if _is_named(name, key)), None) for name in maps}
+    for key in lists:
+        if key != "*" and key not in keys.values():
+            is_hidden = any(_is_named(name, key) for name in maps)
+            cause = "an earlier key takes all its maps" if is_hidden else "no map has that name"
+            raise config.error("sweep.agents", key, f"agents has the key {key!r}, but {cause}")
+    counts = {}
+    for name, key in keys.items():
+        if key is None:
+            cause = f'agents has no numbers for {name}; add "{Path(name).stem}", or "*" at the end'
+            raise config.error("sweep", "agents", cause)
+        counts[name] = list(dict.fromkeys(lists[key]))
+    return counts
+
+
+def _is_named(path: str, key: str) -> bool:
+    names = Path(path).stem, Path(path).name, path
+    return any(name == key or fnmatch.fnmatchcase(name, key) for name in names)
 
 
 def _files(folder: Path, patterns: list[str]) -> list[str]:

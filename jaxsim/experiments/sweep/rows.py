@@ -11,7 +11,7 @@ from jaxsim.experiments.sweep.instances import SweepInstance
 from jaxsim.experiments.sweep.players import vanishes
 from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_scenario
-from jaxsim.formats.sweep_results import _FRACTIONS, COLUMNS, NUMBER_COLUMNS
+from jaxsim.formats.sweep_results import COLUMNS, FRACTION_COLUMNS, NUMBER_COLUMNS
 from jaxsim.inputs.limits import MAX_SIDE
 from jaxsim.policies.episodes import OnProgress, episode_batch, mean_metrics, play_episodes
 from jaxsim.policies.habits import rules_behind
@@ -41,6 +41,9 @@ def sweep_trial(
         scenario = load_scenario(folder / instance.map, folder / instance.scen, instance.agents)
         if isinstance(policy, Solver):
             row = _row_of_plan(plan := policy.plan(scenario, instance.seed))
+            # A user's planner hands over only its last plan.
+            if plan.history and policy._search is None:
+                row["first_plan_seconds"] = plan.history[0][0]
             row |= _as_vanishing(plan, instance.policy) if vanishes(config) else {}
         else:
             row, is_invalid = _play(config, scenario, policy, instance.seed, on_progress)
@@ -59,6 +62,7 @@ def sweep_trial(
 def _row_of_plan(plan: Plan) -> Row:
     names = "sum_of_costs", "lower_bound", "makespan", "seconds", "compile_seconds"
     numbers = {name: getattr(plan, name) for name in names if getattr(plan, name) >= 0}
+    numbers["cpu_seconds"] = plan.cpu_seconds
     failure = "crashed" if plan.reason.startswith(CRASH) else "unsolved"
     return {"status": "solved" if plan.solved else failure, "reason": plan.reason, **numbers}
 
@@ -81,7 +85,7 @@ def _play(
     played = play_episodes(jax.random.key(seed), episode_batch(env, 1), policy, params, on_progress)
     row: Row = mean_metrics([played]) | {"status": "played", "notes": rules_behind(policy, env)}
     row |= {name: x.item() for name, x in played.metrics.items() if x.dtype.kind != "f"}
-    row |= {"seconds": played.seconds, "compile_seconds": played.compile_seconds}
+    row |= {name: getattr(played, name) for name in ("seconds", "cpu_seconds", "compile_seconds")}
     if "success" in row:
         row["status"] = "solved" if row["success"] else "unsolved"
         if abs(np.asarray(env.moves)).sum(axis=1).max() <= 1:  # longer moves can beat it
@@ -104,6 +108,6 @@ def with_numbers(row: dict[str, str]) -> dict[str, Any]:
     numbers: dict[str, float | None] = {}
     for column in ("agents", "seed", *NUMBER_COLUMNS):
         value = float(row[column]) if row[column] else None
-        is_count = value is not None and column not in _FRACTIONS and value.is_integer()
+        is_count = value is not None and column not in FRACTION_COLUMNS and value.is_integer()
         numbers[column] = int(float(row[column])) if is_count else value
     return {column: row[column] for column in COLUMNS} | numbers

@@ -43,6 +43,7 @@ class Plan:
         seconds: The time taken, without compilation.
         compile_seconds: The time taken by compilation.
         history: A pair `(seconds, sum of costs)` for the first plan, and for each cheaper one.
+        cpu_seconds: The processor time within `seconds`, on all cores together.
     """
 
     positions: NDArray[np.int32]
@@ -55,6 +56,7 @@ class Plan:
     seconds: float
     compile_seconds: float
     history: Any = ()
+    cpu_seconds: float | None = None
     _used: Any = dataclasses.field(default=None, repr=False)  # bool [N]: false for padding
 
     @property
@@ -214,6 +216,7 @@ def _checked_plan(stack: Any, instances: list[Instance], budget: Budget) -> Plan
         reason=np.array(reasons),
         seconds=budget.seconds(),
         compile_seconds=budget.compile_seconds,
+        cpu_seconds=budget.cpu_seconds(),
         history=[list(each.history) for each in instances],
         _used=stack.used,
     )

@@ -6,6 +6,8 @@ from typing import Any
 
 import jax
 
+from jaxsim.runtime.cpu_time import cpu_time
+
 _USED_SHARE = 0.98  # of the time limit, since a slice may take longer than it was expected to
 
 
@@ -16,7 +18,7 @@ class Budget:
         self.compile_seconds = 0.0
         self.reserved = 0.0  # seconds, for what follows the search
         self.stopped = False
-        self._started = time.perf_counter()
+        self._started, self._cpu_started = time.perf_counter(), cpu_time()
         self._programs: dict[Any, Any] = {}
 
     @property
@@ -27,6 +29,9 @@ class Budget:
     def seconds(self) -> float:
         """Since the start, without those of compilation."""
         return time.perf_counter() - self._started - self.compile_seconds
+
+    def cpu_seconds(self) -> float:
+        return cpu_time() - self._cpu_started
 
     def seconds_left(self) -> float:
         return 0 if self.stopped else _USED_SHARE * self.time_limit - self.reserved - self.seconds()
@@ -40,7 +45,8 @@ class Budget:
         """The clock stops meanwhile, so no other thread may be at work."""
         name = function, *(getattr(leaf, "shape", leaf) for leaf in jax.tree.leaves(args))
         if name not in self._programs:
-            started = time.perf_counter()
+            started, cpu_started = time.perf_counter(), cpu_time()
             self._programs[name] = function.lower(*args).compile()
             self.compile_seconds += time.perf_counter() - started
+            self._cpu_started += cpu_time() - cpu_started
         return self._programs[name]
