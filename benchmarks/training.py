@@ -24,10 +24,10 @@ from jaxsim.formats.config import load_config
 from jaxsim.policies import ByTeam
 from jaxsim.train import train
 from jaxsim.train.algorithm import _AXIS, _for_this_device
-from jaxsim.train.keys import training_key
 from jaxsim.train.ppo import PPO
-from jaxsim.train.table import TrainTable, table_from
-from jaxsim.train.training import make_algorithm
+from jaxsim.train.random_keys import training_key
+from jaxsim.train.runner.table import TrainTable, table_from
+from jaxsim.train.runner.training import make_algorithm
 from jaxsim.trials.env_from_config import make_env
 
 _WHOLE, _BY_WORLD, _BY_STEP = PartitionSpec(), PartitionSpec(_AXIS), PartitionSpec(None, _AXIS)

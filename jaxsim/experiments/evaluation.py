@@ -22,7 +22,7 @@ from jaxsim.policies.habits import rules_behind
 from jaxsim.policies.plan_player import Planned, planning_failures
 from jaxsim.policy import Policy
 from jaxsim.runtime.compilations import releasing_compilations
-from jaxsim.train.keys import evaluation_key
+from jaxsim.train.random_keys import evaluation_key
 from jaxsim.trials.lineup import Lineup
 from jaxsim.trials.runner import Row, Runner, Trial, explaining_faults
 from jaxsim.trials.tables import EVALUATION, require_plot, require_table, summarize, tabulate

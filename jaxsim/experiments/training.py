@@ -8,9 +8,9 @@ from jaxsim.files.reading import FileError
 from jaxsim.formats.config import load_config
 from jaxsim.inputs.values import OptionError
 from jaxsim.train.curve import episode_means, mean_of
-from jaxsim.train.log import MetricsRow
-from jaxsim.train.table import TrainTable, table_from
-from jaxsim.train.training import make_algorithm, run_folders
+from jaxsim.train.runner.log import MetricsRow
+from jaxsim.train.runner.table import TrainTable, table_from
+from jaxsim.train.runner.training import make_algorithm, run_folders
 from jaxsim.trials.env_from_config import make_env
 
 

@@ -1,6 +1,7 @@
 """Training and trained policies. The libraries of the `train` extra load on first use."""
 
 from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ from jaxsim.files.reading import FilePath
 from jaxsim.inputs.values import OptionError
 from jaxsim.params import Params
 from jaxsim.policy import Policy
-from jaxsim.train.extra import require_extra
 
 __all__ = ["load_policy", "plot_curves", "train"]
 
@@ -41,8 +41,8 @@ def train(
         ValueError: A setting is unknown or invalid, or `out` holds other files or another run.
     """
     require_extra(training=True)
-    from jaxsim.train.table import table_from
-    from jaxsim.train.training import run_folders, run_training
+    from jaxsim.train.runner.table import table_from
+    from jaxsim.train.runner.training import run_folders, run_training
 
     table = table_from(settings)
     run_training(env, params, table, Path(out), on_update=on_update or (lambda row: None))
@@ -73,8 +73,8 @@ def load_policy(
             another `network`.
     """
     require_extra()
-    from jaxsim.train.code import network_from
-    from jaxsim.train.policy import read_policy
+    from jaxsim.train.runner.table import network_from
+    from jaxsim.train.trained_policy import read_policy
 
     if not isinstance(deterministic, bool | None):
         raise OptionError(f"deterministic must be true or false, got {deterministic!r:.60}")
@@ -102,3 +102,19 @@ def plot_curves(runs: Mapping[str, FilePath], out: FilePath, metrics: Sequence[s
         raise ValueError(f"runs is a dict of folders such as {example}, got {runs!r:.60}")
     groups = {label: read_group(Path(folder)) for label, folder in runs.items()}
     draw_groups(groups, Path(out), [metrics] if isinstance(metrics, str) else metrics)
+
+
+class MissingExtra(ModuleNotFoundError, ValueError):
+    """Also a `ValueError`, which the commands print without a traceback."""
+
+
+def require_extra(training: bool = False) -> None:
+    if training and find_spec("fcntl") is None:
+        systems = "Linux or macOS on Apple silicon"
+        raise MissingExtra(f"training needs {systems}, whose fcntl locks a run's folder")
+    for module in ("optax", "orbax", "tensorboardX") if training else ("optax", "orbax"):
+        if find_spec(module) is None:
+            raise MissingExtra(
+                f"training and checkpoints need {module}, which is not installed. "
+                'Run pip install ".[train]"'
+            )

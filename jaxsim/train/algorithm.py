@@ -17,11 +17,22 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from msgspec import Meta
 
 from jaxsim.env import Env
-from jaxsim.train import inputs as _inputs
 from jaxsim.train import networks
-from jaxsim.train.rounds import actor_scores, choose_in_rounds
-from jaxsim.train.seen import Seen, own_part, with_company
-from jaxsim.train.separate import separated
+from jaxsim.train.networks.actor_critic import actor_of
+from jaxsim.train.networks.inputs import (
+    Seen,
+    feature_scale,
+    features,
+    first_moments,
+    input_parts,
+    observation_shapes,
+    own_part,
+    standardized,
+    with_agent_index,
+    with_company,
+)
+from jaxsim.train.networks.rounds import actor_scores, choose_in_rounds
+from jaxsim.train.networks.separate_weights import separated
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -152,8 +163,8 @@ class Algorithm:
     def actor(self) -> networks.Network:
         """The policy's network, as the settings describe it."""
         settings, num_actions = self.settings, int(self.env.action_space.n)
-        parts = _inputs.input_parts(_inputs.observation_shapes(self.env), self._num_indices)
-        return self.by_share(_inputs.actor_of(settings, num_actions, parts, settings.network))
+        parts = input_parts(observation_shapes(self.env), self._num_indices)
+        return self.by_share(actor_of(settings, num_actions, parts, settings.network))
 
     def by_share(self, network: networks.Network) -> networks.Network:
         """`network`, with weights for each team or each agent if the key `share` says so."""
@@ -162,7 +173,7 @@ class Algorithm:
 
     def seen(self, obs: Any, active: Array) -> Any:
         """What a sample keeps of `obs`, whose leading axes are those of `active` [..., N]."""
-        return _inputs.with_agent_index(obs, active.shape) if self.settings.agent_index else obs
+        return with_agent_index(obs, active.shape) if self.settings.agent_index else obs
 
     def seen_in(self, obs: Any, active: Array, state: Any) -> Any:
         """What `seen` gives for one world's `obs` and `active`, with what it needs of the `state`.
@@ -179,8 +190,8 @@ class Algorithm:
 
         If `obs` is the named tuple of `seen_in`, so is the result, with that input as `own`.
         """
-        x = networks.features(own_part(obs), self._scale, leading)
-        x = _inputs.standardized(x, weights.get("moments"))
+        x = features(own_part(obs), self._scale, leading)
+        x = standardized(x, weights.get("moments"))
         return obs._replace(own=x) if isinstance(obs, Seen) else x
 
     def choose(
@@ -362,7 +373,7 @@ class Algorithm:
             for key, (name, module) in zip(keys, self.modules.items(), strict=True)
         }
         if self.settings.normalize:
-            weights["moments"] = _inputs.first_moments(len(self._scale))
+            weights["moments"] = first_moments(len(self._scale))
 
         def reset(key: Array, params: Any) -> Any:
             return self.reset(_for_this_device(key), params)
@@ -420,13 +431,13 @@ class Algorithm:
     def _scale(self) -> Any:
         if self._kept_scale is not None:
             return np.array(self._kept_scale, np.float32)
-        scale = networks.feature_scale(self.env.observation_space)
+        scale = feature_scale(self.env.observation_space)
         return np.pad(scale, (self._num_indices, 0), constant_values=1)
 
     def _next_moments(self, old: dict[str, Array], samples: Any) -> dict[str, Array]:
         shown = own_part(samples.obs), samples.active
         obs, active = jax.tree.map(lambda leaf: lax.collapse(leaf[::_MOMENTS_STRIDE], 0, 3), shown)
-        x, counts = networks.features(obs, self._scale), active.astype(jnp.float32)
+        x, counts = features(obs, self._scale), active.astype(jnp.float32)
         sums, count = self.total(({"mean": counts @ x, "square": counts @ x**2}, counts.sum()))
         rate = (count > 0) / jnp.minimum(old["count"] + 1, _MOMENTS_SPAN)
         new = {k: old[k] + rate * (sums[k] / jnp.maximum(count, 1) - old[k]) for k in sums}

@@ -14,7 +14,7 @@ from jaxsim.inputs.values import unknown
 from jaxsim.means import Estimate, Samples, estimate
 from jaxsim.policies.checkpoint_checks import unlike_seeds
 from jaxsim.render.charts import Line, Panel, draw_panels
-from jaxsim.train.stored import stored_config
+from jaxsim.train.runner.folder import stored_config
 
 Rows = list[dict[str, Any]]
 Curves = dict[str, tuple[list[int], list[float]]]  # by name: agent-steps, and the value at each

@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxsim.env import Env
 from jaxsim.grid.nearby import offsets_within
 from jaxsim.train.algorithm import Algorithm
-from jaxsim.train.seen import Seen, own_part
+from jaxsim.train.networks.inputs import Seen, own_part
 
 # Whether each mirror transposes, and its chance. Together they give all eight images equally often.
 _MIRRORS = (False, 0.5), (True, 1.0), (False, 0.5), (True, 0.5)

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from jaxsim.formats.config import load_config
-from jaxsim.train.table import table_from
-from jaxsim.train.training import make_algorithm
+from jaxsim.train.runner.table import table_from
+from jaxsim.train.runner.training import make_algorithm
 from jaxsim.trials.env_from_config import make_env
 
 ROOT = Path(__file__).parents[2]

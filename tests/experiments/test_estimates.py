@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from jaxsim.means import Samples, estimate
-from jaxsim.train.keys import evaluation_key, training_key
+from jaxsim.train.random_keys import evaluation_key, training_key
 from jaxsim.trials.tables import summarize
 
 

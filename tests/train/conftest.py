@@ -18,9 +18,7 @@ def trained(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _no_curves(monkeypatch):
     """Drawing takes longer than these trainings. `trained` is made first, and has its curve."""
-    from jaxsim.train import run as _run
-
-    monkeypatch.setattr(_run, "draw_curve", lambda rows, path: None)
+    monkeypatch.setattr("jaxsim.train.runner.run.draw_curve", lambda rows, path: None)
 
 
 @pytest.fixture

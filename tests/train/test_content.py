@@ -17,11 +17,14 @@ from jaxsim.formats import checkpoint
 from jaxsim.policies import Pibt
 from jaxsim.policies.checkpoint_checks import Training, require_observation, slot_teams
 from jaxsim.train import load_policy, networks, train
-from jaxsim.train import training as _training
-from jaxsim.train.defaults import with_kept_defaults
-from jaxsim.train.made_from import made_from, require_same_content
-from jaxsim.train.probe import require_rows_apart
-from jaxsim.train.table import table_from
+from jaxsim.train.networks.user_networks import require_rows_apart
+from jaxsim.train.runner.identity import (
+    made_from,
+    require_same_content,
+    run_config,
+    with_kept_defaults,
+)
+from jaxsim.train.runner.table import table_from
 
 from . import tiny
 from .test_teams import tag
@@ -194,4 +197,4 @@ def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path, trained):
         assert resumed(tmp_path, normalize=True).settings.normalize
         table = resumed(tmp_path)
         assert (table.settings.normalize, table.settings.exploration) == (False, (0.02, 0.5))
-        tables = _training.run_config(None, *tag(), table).tables
+        tables = run_config(None, *tag(), table).tables

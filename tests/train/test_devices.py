@@ -10,9 +10,10 @@ import optax
 import pytest
 
 from jaxsim.experiments.training import TrainJob
-from jaxsim.train import ppo, qmix, training
+from jaxsim.train import ppo, qmix
 from jaxsim.train.algorithm import Learner
 from jaxsim.train.ongoing import Step, Worlds
+from jaxsim.train.runner import training
 
 from .test_teams import KEY, roles
 

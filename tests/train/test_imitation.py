@@ -6,10 +6,11 @@ import pytest
 
 import jaxsim
 from jaxsim.policies import Greedy
-from jaxsim.train import train, training
+from jaxsim.train import train
 from jaxsim.train.imitation import Imitation, Settings
 from jaxsim.train.pathfinding import rivals
-from jaxsim.train.table import table_from
+from jaxsim.train.runner import training
+from jaxsim.train.runner.table import table_from
 
 from . import tiny
 

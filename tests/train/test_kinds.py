@@ -13,12 +13,12 @@ from tensorboardX.proto.event_pb2 import Event
 
 import jaxsim
 from jaxsim.formats.checkpoint import open_checkpoint
-from jaxsim.train import load_policy, networks, plot_curves, train, training
-from jaxsim.train import run as _run
+from jaxsim.train import load_policy, networks, plot_curves, train
 from jaxsim.train.algorithm import Learner
 from jaxsim.train.curve import curves_of, over_seeds, read_group
 from jaxsim.train.ppo import PPO, Settings, Worlds
-from jaxsim.train.table import table_from
+from jaxsim.train.runner import training
+from jaxsim.train.runner.table import table_from
 
 from . import tiny
 
@@ -44,7 +44,7 @@ def seeds(tmp_path_factory):
     """The folder of seeds 0 and 1, and the rows that the callback was given."""
     out, rows = tmp_path_factory.mktemp("seeds"), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_run, "draw_curve", lambda rows, path: None)
+        patch.setattr("jaxsim.train.runner.run.draw_curve", lambda rows, path: None)
         policies = train(*tiny.task(), out, on_update=rows.append, seeds=range(2), **ALL)
     assert len(policies) == 2
     return out, rows

@@ -13,8 +13,8 @@ import jaxsim
 from jaxsim.formats.checkpoint import open_checkpoint
 from jaxsim.policies.checkpoint_checks import Training, require_observation
 from jaxsim.train import load_policy, train
-from jaxsim.train.policy import architecture_of
 from jaxsim.train.ppo import PPO
+from jaxsim.train.trained_policy import architecture_of
 from tests.helpers import key
 
 from . import tiny

@@ -14,7 +14,7 @@ from jaxsim.cli.commands.train import _print_summary
 from jaxsim.experiments.training import _means, _summary
 from jaxsim.train import load_policy, networks, plot_curves, ppo, qmix
 from jaxsim.train.curve import curves_of, read_group
-from jaxsim.train.log import _as_event, next_row
+from jaxsim.train.runner.log import _as_event, next_row
 
 from . import tiny
 from .test_devices import on_devices

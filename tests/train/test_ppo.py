@@ -12,9 +12,10 @@ from benchmarks import training as benchmark
 from jaxsim.policies.checkpoint_checks import is_users
 from jaxsim.registry import registered_ids, task_type
 from jaxsim.train import networks, train
+from jaxsim.train.networks.inputs import feature_scale, features
 from jaxsim.train.ppo import PPO, Sample, Settings, Worlds, advantages
-from jaxsim.train.table import table_from
-from jaxsim.train.training import make_algorithm
+from jaxsim.train.runner.table import table_from
+from jaxsim.train.runner.training import make_algorithm
 
 from . import tiny
 
@@ -110,11 +111,11 @@ def test_features_are_scaled_by_their_bounds_in_the_order_of_the_observation():
         "a": spaces.Box(0, 255, (1, 2), np.uint8),
         "m": spaces.Box(-np.inf, np.inf, (1,)),
     }
-    scale = networks.feature_scale(spaces.Dict(list(parts.items())))
+    scale = feature_scale(spaces.Dict(list(parts.items())))
     obs = {"z": np.array([[-4.0]]), "a": np.array([[[255, 51]]], np.uint8), "m": np.array([[7.0]])}
-    np.testing.assert_allclose(networks.features(obs, scale), [[1, 0.2, 7, -0.5]], rtol=1e-6)
+    np.testing.assert_allclose(features(obs, scale), [[1, 0.2, 7, -0.5]], rtol=1e-6)
     with pytest.raises(ValueError, match="must be a Box"):
-        networks.feature_scale(spaces.Discrete(3))
+        feature_scale(spaces.Discrete(3))
 
 
 def test_the_example_loop_learns(capsys):

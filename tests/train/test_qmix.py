@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.train import load_policy, train, training
-from jaxsim.train.table import table_from
+from jaxsim.train import load_policy, train
+from jaxsim.train.runner import training
+from jaxsim.train.runner.table import table_from
 
 from . import tiny
 from .test_teams import roles, tag

@@ -12,11 +12,12 @@ from PIL import Image
 
 import jaxsim
 from jaxsim.formats import checkpoint
-from jaxsim.train import load_policy, train, training
-from jaxsim.train.config import RunConfig, run_config
-from jaxsim.train.folder import claim_folder
+from jaxsim.train import load_policy, train
 from jaxsim.train.ppo import PPO
-from jaxsim.train.table import table_from
+from jaxsim.train.runner import training
+from jaxsim.train.runner.folder import claim_folder
+from jaxsim.train.runner.identity import run_config
+from jaxsim.train.runner.table import table_from
 
 from ..formats.test_versions import add_migration
 from . import tiny
@@ -219,7 +220,7 @@ def test_a_folder_of_other_files_is_refused(tmp_path, name, message):
 
 def test_a_folder_in_use_is_refused(tmp_path):
     with (
-        claim_folder(tmp_path, RunConfig({}, {})),
+        claim_folder(tmp_path, {}),
         pytest.raises(ValueError, match="another process"),
     ):
         train(*tiny.task(), tmp_path, **SHORT)

@@ -13,9 +13,10 @@ from gymnasium import spaces
 
 import jaxsim
 from jaxsim import grid
-from jaxsim.train import load_policy, samples, train, training
-from jaxsim.train.rounds import choose_in_rounds
-from jaxsim.train.table import table_from
+from jaxsim.train import load_policy, samples, train
+from jaxsim.train.networks.rounds import choose_in_rounds
+from jaxsim.train.runner import training
+from jaxsim.train.runner.table import table_from
 
 from . import tiny
 

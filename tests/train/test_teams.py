@@ -12,10 +12,11 @@ from gymnasium import spaces
 import jaxsim
 from jaxsim.formats.checkpoint import checkpoints_in
 from jaxsim.testing import check_env
-from jaxsim.train import load_policy, networks, train, training
-from jaxsim.train.seen import Seen, with_company
-from jaxsim.train.separate import separated
-from jaxsim.train.table import table_from
+from jaxsim.train import load_policy, networks, train
+from jaxsim.train.networks.inputs import Seen, with_company
+from jaxsim.train.networks.separate_weights import separated
+from jaxsim.train.runner import training
+from jaxsim.train.runner.table import table_from
 
 from . import tiny
 

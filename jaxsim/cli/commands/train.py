@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from jaxsim.cli.output import JsonFlag, SeedFlag, plain_console, print_json
-from jaxsim.train.extra import require_extra
+from jaxsim.train import require_extra
 from jaxsim.trials.progress import progress_bar
 
 _UPDATES = "Raise it to extend a finished run.  [default: the config's, or 500]"
@@ -24,7 +24,7 @@ def command(
     """Train one policy for all agents. The same command resumes a run that was stopped."""
     require_extra(training=True)
     from jaxsim.experiments.training import TrainJob
-    from jaxsim.train.training import run_training
+    from jaxsim.train.runner.training import run_training
 
     id, env, params, table, _ = training = TrainJob.create(config, updates=updates, seed=seed)
     updates = table.schedule.updates

@@ -12,7 +12,6 @@ from tensorboardX.proto.event_pb2 import Event
 
 from jaxsim.files.reading import explaining_failure
 from jaxsim.files.writing import append_whole, write_atomically
-from jaxsim.train.config import plain_number
 
 MetricsRow = dict[str, Any]
 
@@ -85,3 +84,8 @@ def _as_event(row: MetricsRow) -> bytes:
         if path[0].key not in ("agent_steps", "seconds", "metric_counts"):
             event.summary.value.add(tag=tag, simple_value=value)
     return bytes(event.SerializeToString())
+
+
+def plain_number(value: Any) -> Any:
+    """Through its shortest text, so that a float32 of 0.2 is written as 0.2."""
+    return float(str(value)) if value.dtype.kind == "f" else value.item()

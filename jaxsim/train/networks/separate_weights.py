@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsim.train.networks import Network
-from jaxsim.train.seen import Seen, own_part
+from jaxsim.train.networks.actor_critic import Network
+from jaxsim.train.networks.inputs import Seen, own_part
 
 
 def separated(network: Network, share: str, num_teams: int, num_agents: int) -> Network:

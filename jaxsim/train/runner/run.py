@@ -22,19 +22,17 @@ from jaxsim.policies.episode_groups import play_in_groups
 from jaxsim.policies.episodes import mean_metrics
 from jaxsim.runtime.interrupts import saving
 from jaxsim.runtime.memory import call_if_it_fits, require_fit
-from jaxsim.train import made_from
 from jaxsim.train.algorithm import Algorithm
-from jaxsim.train.config import RunConfig
 from jaxsim.train.curve import draw_curve, is_outdated
-from jaxsim.train.fields import require_same_fields
-from jaxsim.train.folder import claim_folder
-from jaxsim.train.inputs import observation_shapes
-from jaxsim.train.keys import evaluation_key, opponent_key, preparation_key, training_key
-from jaxsim.train.log import Log, MetricsRow, as_lines, next_row
-from jaxsim.train.policy import policy_arrays, policy_of
-from jaxsim.train.snapshots import Snapshots
-from jaxsim.train.stored import write_config
-from jaxsim.train.table import Schedule
+from jaxsim.train.networks.inputs import observation_shapes
+from jaxsim.train.networks.user_networks import require_same_fields
+from jaxsim.train.random_keys import evaluation_key, opponent_key, preparation_key, training_key
+from jaxsim.train.runner.earlier_weights import Snapshots
+from jaxsim.train.runner.folder import claim_folder, write_config
+from jaxsim.train.runner.identity import MADE_FROM, RunConfig, require_same_content
+from jaxsim.train.runner.log import Log, MetricsRow, as_lines, next_row
+from jaxsim.train.runner.table import Schedule
+from jaxsim.train.trained_policy import policy_arrays, policy_of
 
 _START, _UPDATE = Algorithm.start, Algorithm.update
 
@@ -64,17 +62,17 @@ class Run:
 
     def claim(self, stack: contextlib.ExitStack) -> None:
         """Hold the folder until `stack` closes, and read the metrics of its newest checkpoint."""
-        self._stored = stack.enter_context(claim_folder(self.out, self.config))
+        self._stored = stack.enter_context(claim_folder(self.out, self.config.tables))
         if checkpoint.checkpoints_in(self.out):
             self.saved = checkpoint.open_checkpoint(self.out)
             self.config.require_same(self.out, self.saved.description.config)
             train, network = self.saved.description.config["train"], self.algorithm.settings.network
             require_same_fields(self.saved.path, train, network)
             stored, ours = (
-                train.get(made_from.KEY, {}),
-                self.config.tables["train"][made_from.KEY],
+                train.get(MADE_FROM, {}),
+                self.config.tables["train"][MADE_FROM],
             )
-            made_from.require_same_content(self.out, stored, ours)
+            require_same_content(self.out, stored, ours)
             # The run began with what `init` held then, which may since have changed or gone.
             ours.pop("init", None)
             ours |= stored
@@ -83,6 +81,8 @@ class Run:
             self._num_saved = len(self.rows)
             if self._snapshots and not self.is_finished:
                 self._snapshots.require_all(len(self.rows))
+        elif self._stored != self.config.tables:
+            self.config.require_same(self.out, self._stored)
 
     def begin(self, stack: contextlib.ExitStack, template: Any, weights: dict[str, Any]) -> None:
         """Load the checkpoint, or else start with `weights` in place of those that are drawn."""

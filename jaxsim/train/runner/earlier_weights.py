@@ -1,21 +1,30 @@
-"""The key `init`: a new run's first weights, from another run's checkpoint."""
+"""Weights from checkpoints: those that a run starts from, and its opponents in self-play."""
 
 import contextlib
+from pathlib import Path
 from typing import Any
 
 import jax
 import msgspec
 import numpy as np
+from jax import Array
 
 from jaxsim.files.reading import FileError
-from jaxsim.formats.checkpoint import Description, MissingArray
+from jaxsim.formats.checkpoint import Description, MissingArray, checkpoint_path, open_checkpoint
 from jaxsim.params import Params
 from jaxsim.policies.checkpoint_checks import require_meaning
 from jaxsim.train.algorithm import Algorithm, Learner
-from jaxsim.train.fields import require_same_fields
-from jaxsim.train.inputs import observation_shapes
-from jaxsim.train.policy import architecture_of, open_run, policy_arrays, sight_of, training_in
-from jaxsim.train.table import TrainTable
+from jaxsim.train.networks.inputs import observation_shapes
+from jaxsim.train.networks.user_networks import require_same_fields
+from jaxsim.train.runner.table import TrainTable
+from jaxsim.train.trained_policy import (
+    acting_weights,
+    architecture_of,
+    open_run,
+    policy_arrays,
+    sight_of,
+    training_in,
+)
 
 
 def first_weights(
@@ -61,3 +70,27 @@ def _has_network(description: Description, ours: dict[str, Any], num_agents: int
         return False
     # The others read all agents' inputs side by side.
     return bool(ours[key] == "local" or description.config["env"]["num_agents"] == num_agents)
+
+
+class Snapshots:
+    def __init__(self, run: Path, keep_every: int) -> None:
+        self._run, self._every = run, keep_every
+        self._read: dict[int, Any] = {}
+
+    def require_all(self, updates: int) -> None:
+        """Those of a run that has had so many `updates`."""
+        for update in range(self._every, updates + 1, self._every):
+            if not (path := checkpoint_path(self._run, update)).is_dir():
+                cause = f"its self-play needs every kept checkpoint, and {path.name} is missing"
+                raise FileError(self._run, None, cause)
+
+    def draw(self, key: Array, updates: int, weights: dict[str, Any]) -> Any:
+        """The actor of one that was kept within `updates`, or until there is one, of `weights`."""
+        now = acting_weights(weights)
+        if updates < self._every:
+            return now
+        update = self._every * (1 + int(jax.random.bits(key)) % (updates // self._every))
+        if update not in self._read:
+            arrays = open_checkpoint(checkpoint_path(self._run, update)).read("policy", now)
+            self._read[update] = jax.device_put(arrays, jax.tree.map(lambda x: x.sharding, now))
+        return self._read[update]

@@ -1,4 +1,4 @@
-"""The actor and the critic, and how observations become their inputs."""
+"""The networks of the actor and the critic, layer by layer."""
 
 import dataclasses
 import math
@@ -8,17 +8,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import linen
-from gymnasium import spaces
 from jax import Array, lax
 from msgspec import Meta, Struct
-from numpy.typing import NDArray
 
-from jaxsim.grid.nearby import MAX_RADIUS
-from jaxsim.train.seen import Seen
-from jaxsim.train.seen import own_part as own_part
-from jaxsim.train.talk import in_each_world, num_slots, with_messages
+from jaxsim.grid.nearby import MAX_RADIUS, offsets_within
+from jaxsim.inputs.values import OptionError
+from jaxsim.train.networks.inputs import Parts, Seen, own_part
 
-Parts = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each part of an input
+BODIES = ("mlp", "conv")
+MESSAGE_SIZE = 16
 
 _CHANNELS, _KERNEL = (16, 32), 3
 _REPLY_WIDTH = 64
@@ -256,29 +254,47 @@ def of_action(log_probs: Array, action: Array) -> Array:
     return log_probs.sum(axis=-1, where=action[..., None] == jnp.arange(log_probs.shape[-1]))
 
 
-def features(obs: Any, scale: Any, leading: int = 1) -> Array:
-    """float32 [..., F], from a pytree of observations that have `leading` axes in common."""
-    leaves = jax.tree.leaves(obs)
-    flat = [leaf.reshape(*leaf.shape[:leading], math.prod(leaf.shape[leading:])) for leaf in leaves]
-    joined = jnp.concatenate([leaf.astype(jnp.float32) for leaf in flat], axis=-1)
-    return joined * jnp.asarray(scale)
+def num_slots(radius: int) -> int:
+    return len(offsets_within(radius))
 
 
-def feature_scale(space: spaces.Space[Any]) -> NDArray[np.float32]:
-    """[F]: the factors that bring each bounded feature within ±1."""
-    bounds = [np.abs(np.array([box.low, box.high], float)) for box in jax.tree.leaves(boxes(space))]
-    largest = np.concatenate([bound.max(axis=0).ravel() for bound in bounds])
-    # Spaces often write "unbounded" as their dtype's largest value.
-    bounded = (largest > 0) & (largest < 2**31 - 1)
-    return (1 / np.where(bounded, largest, 1)).astype(np.float32)
+def with_messages(x: Array, neighbours: Array, hidden: tuple[int, ...]) -> Array:
+    """[M, F] to [M, E], for the agents of whole worlds, whose `neighbours` are [worlds, N, K]."""
+    worlds, agents, slots = neighbours.shape
+    firsts = agents * jnp.arange(worlds, dtype=jnp.int32)[:, None, None]
+    # Empty slots read a row of zeros after the last agent's.
+    rows = jnp.where(neighbours < 0, len(x), neighbours + firsts).reshape(len(x), slots)
+    x = linen.relu(_dense(hidden[0], "hidden0")(x))
+    for index, width in enumerate(hidden[1:] or hidden, start=1):
+        sent = _dense(MESSAGE_SIZE, f"message{index}", 1.0)(x)
+        received = jnp.pad(sent, ((0, 1), (0, 0))).at[rows].get(mode="promise_in_bounds")
+        both = jnp.concatenate([x, received.reshape(len(x), slots * MESSAGE_SIZE)], axis=1)
+        new = linen.relu(_dense(width, f"hidden{index}", 1.0)(both))
+        x = x + new if new.shape == x.shape else new
+    return x
 
 
-def boxes(space: spaces.Space[Any]) -> Any:
-    """`space` as a pytree like its observations, with a `Box` at each leaf."""
-    if isinstance(space, spaces.Dict):
-        return {name: boxes(part) for name, part in space.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(map(boxes, space))
-    if not isinstance(space, spaces.Box):
-        raise ValueError(f"an observation must be a Box, or a Dict or Tuple of them; got {space}")
-    return space
+def in_each_world(body: Any, obs: Any, neighbours: Array) -> Array:
+    """A user's `body` on `obs` [M, ...], one world at a time. It gives [M, E]."""
+    shared: Any = {"variable_axes": {"params": None}, "split_rngs": {"params": False}}
+    worlds, agents, _ = neighbours.shape
+    obs = jax.tree.map(lambda part: part.reshape(worlds, agents, *part.shape[1:]), obs)
+    features = linen.vmap(lambda body, *world: body(*world), **shared)(body, obs, neighbours)
+    if features.shape[1:2] != (agents,):
+        cause = f"the network must give a row of features for each of a world's {agents} agents"
+        raise ValueError(f"{cause}, and gave shape {features.shape[1:]}")
+    return jnp.reshape(features, (worlds * agents, math.prod(features.shape[2:])))
+
+
+def _dense(width: int, name: str, gain: float = 2**0.5) -> linen.Dense:
+    return linen.Dense(width, kernel_init=_orthogonal(gain), name=name)
+
+
+def actor_of(settings: Any, num_actions: int, parts: Parts, body: Any) -> Network:
+    if settings.rounds > 1 and not settings.neighbours:
+        cause = "in rounds, agents hear their neighbours' choices, so neighbours must be at least 1"
+        raise OptionError(cause, "rounds")
+    if settings.neighbours and not settings.hidden and isinstance(body, str):
+        raise OptionError("messages need at least one hidden layer", "hidden")
+    network = actor(settings.hidden, num_actions, parts, body, settings.memory)
+    return network.clone(neighbours=settings.neighbours, listens=settings.rounds > 1)

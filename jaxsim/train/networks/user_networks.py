@@ -1,7 +1,10 @@
-"""Whether a user's network reads only the agents that it may, as tried on random numbers."""
+"""The checks of a user's own network: that it has a run's fields, and keeps its rows apart."""
 
+import dataclasses
 import functools
 import math
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -9,12 +12,46 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxsim.files.reading import FileError
 from jaxsim.inputs.values import OptionError
-from jaxsim.train.networks import Network
-from jaxsim.train.seen import Seen
-from jaxsim.train.talk import num_slots
+from jaxsim.train.networks.actor_critic import Network, num_slots
+from jaxsim.train.networks.inputs import Seen
 
+FIELDS = "network_fields"  # in a run's table "train"
+_OF_FLAX = ("parent", "name")
 _ROWS = 4
+
+
+def fields_of(network: Any) -> dict[str, str]:
+    """As text, by name. A built-in network has none."""
+    names = [f.name for f in dataclasses.fields(network)] if _has_fields(network) else []
+    return {name: _spelled(getattr(network, name)) for name in names if name not in _OF_FLAX}
+
+
+def require_same_fields(path: Path, train: dict[str, Any], network: Any) -> None:
+    """`train` is a stored table. A field that it does not record was added since."""
+    ours = fields_of(network)
+    for name, stored in train.get(FIELDS, {}).items():
+        if ours.get(name, stored) != stored:
+            cause = f"its network has {name}={stored:.80}, and yours has {name}={ours[name]:.80}"
+            raise FileError(path, None, cause)
+
+
+def _has_fields(value: Any) -> bool:
+    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
+def _spelled(value: Any) -> str:
+    """The same in every process, so a function or an unknown object is told by its name alone."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_spelled, value))})"
+    if _has_fields(value):
+        fields = ", ".join(f"{name}={text}" for name, text in fields_of(value).items())
+        return f"{type(value).__name__}({fields})"
+    if isinstance(value, Real):
+        return repr(float(value)).removesuffix(".0")
+    is_plain = isinstance(value, str | None)
+    return repr(value) if is_plain else str(getattr(value, "__name__", type(value).__name__))
 
 
 def require_rows_apart(actor: Network) -> None:

@@ -20,22 +20,21 @@ from jaxsim.policies.habits import Habit, habit_for
 from jaxsim.state import TimeStep
 from jaxsim.train import networks
 from jaxsim.train.algorithm import Count
-from jaxsim.train.fields import require_same_fields
-from jaxsim.train.inputs import (
+from jaxsim.train.networks.actor_critic import BODIES, actor_of
+from jaxsim.train.networks.inputs import (
     Shapes,
-    actor_of,
+    features,
     first_moments,
     input_parts,
     shapes_of,
     standardized,
     width_of,
     with_agent_index,
+    with_company,
 )
-from jaxsim.train.rounds import actor_scores
-from jaxsim.train.seen import with_company
-from jaxsim.train.separate import by_team, separated
-
-BODIES = ("mlp", "conv")
+from jaxsim.train.networks.rounds import actor_scores
+from jaxsim.train.networks.separate_weights import by_team, separated
+from jaxsim.train.networks.user_networks import require_same_fields
 
 # The options that change what agents see and nothing else.
 _SIGHT = ("observation", "view_radius")
@@ -139,7 +138,7 @@ class TrainedPolicy(struct.PyTreeNode):
         origin.require_fit(shapes_of(obs, leading=1), *ts.action_mask.shape)
         if origin.agent_index:
             obs = with_agent_index(obs, ts.active.shape)
-        x: Any = standardized(networks.features(obs, arrays["scale"]), arrays.get("moments"))
+        x: Any = standardized(features(obs, arrays["scale"]), arrays.get("moments"))
         noise = 0 if origin.deterministic else jax.random.gumbel(key, ts.action_mask.shape)
 
         def scores_of(logits: Array) -> Array:

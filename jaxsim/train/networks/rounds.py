@@ -15,7 +15,7 @@ from jax import Array, lax
 from jaxsim.briefing import Briefing
 from jaxsim.grid import same_cell
 from jaxsim.grid.nearby import offsets_within
-from jaxsim.train.networks import Network
+from jaxsim.train.networks.actor_critic import Network
 
 _SILENT = -1
 _RESTING_SHARE = 4  # resting agents choose in the last quarter of the rounds

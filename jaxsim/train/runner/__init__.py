@@ -1,0 +1,1 @@
+"""All of a training but its algorithm: settings, seeds, folders, checkpoints and logs."""
