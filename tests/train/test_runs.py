@@ -220,7 +220,7 @@ def test_a_folder_of_other_files_is_refused(tmp_path, name, message):
 
 def test_a_folder_in_use_is_refused(tmp_path):
     with (
-        claim_folder(tmp_path, {}),
+        claim_folder(tmp_path, {"env": {}, "train": {}}),
         pytest.raises(ValueError, match="another process"),
     ):
         train(*tiny.task(), tmp_path, **SHORT)
