@@ -21,7 +21,7 @@ JAX_TESTS := tests/test_batch.py tests/test_idle_resets.py tests/stored/test_tra
 	tests/adapters/test_transfer.py
 
 .PHONY: run test test-optimized test-lowest test-newest-jax test-pogema test-rware test-trainers
-.PHONY: lint docs bench census gpu wheels dev
+.PHONY: lint docs reference bench census gpu wheels dev
 
 run: $(UV) .venv
 	$(SYNC) --no-dev
@@ -44,8 +44,10 @@ lint: dev
 docs: $(UV)
 	$(UV) venv --quiet --allow-existing --no-project --python $(PYTHON) .venv-docs
 	$(UV) pip sync --quiet --python .venv-docs docs/site/requirements.txt
-	PATH="$(CURDIR)/.venv-docs/bin:$$PATH" NO_MKDOCS_2_WARNING=1 \
-		mkdocs build --strict -f docs/site/mkdocs.yml
+	NO_MKDOCS_2_WARNING=1 .venv-docs/bin/mkdocs build --strict -f docs/site/mkdocs.yml
+
+reference: dev
+	.venv/bin/python -m docs.site.reference
 
 # Some of the suites: make bench SUITES="small large"
 bench: dev

@@ -3,30 +3,21 @@
 import dataclasses
 import importlib
 import inspect
-import pkgutil
 import re
-from pathlib import Path
 
 import pytest
 
 import jaxsim
+from docs.site import reference
+from docs.site.docstrings import FOLDER, entry, is_from_jaxsim
 from jaxsim.registry import registered_ids, task_type
 
-ROOT = Path(__file__).parents[1]
-ENTRIES = {
-    name: pkgutil.resolve_name(name)
-    for page in sorted((ROOT / "docs/reference").glob("*.md"))
-    for name in re.findall(r"^::: (\S+)", page.read_text(), re.M)
-}
+ENTRIES = {name: value for page in reference.entries().values() for name, value in page.items()}
 EXPORTING = ["", ".adapters", ".grid", ".policies", ".render", ".scenarios", ".testing", ".train"]
 
 
-def is_from_jaxsim(value):
-    return str(getattr(value, "__module__", "")).startswith("jaxsim.")
-
-
 def is_listed(value):
-    return any(value is entry for entry in ENTRIES.values())
+    return any(value is listed for listed in ENTRIES.values())
 
 
 @pytest.mark.parametrize("module", [f"jaxsim{suffix}" for suffix in EXPORTING])
@@ -49,17 +40,21 @@ def test_docstrings_name_every_argument_and_field(name):
     assert list(faults) == []
 
 
-@pytest.mark.parametrize(
-    "page", sorted((ROOT / "docs/reference").glob("*.md")), ids=lambda page: page.name
-)
-def test_a_page_links_each_entry_to_its_source(page):
-    text = page.read_text()
-    rows = re.findall(r"^\| \[.*\]\(\.\./\.\./(.*\.py)\) \| (.*) \|$", text, re.M)
-    linked = {name: ROOT / path for path, names in rows for name in re.findall(r"`(\w+)`", names)}
-    entries = [name.rpartition(".")[2] for name in re.findall(r"^::: (\S+)", text, re.M)]
-    assert linked.keys() == set(entries)
-    for name, path in linked.items():
-        assert re.search(rf"^( *def |class )?{name}\b", path.read_text(), re.M), (name, path)
+def test_the_pages_are_what_the_source_gives():
+    texts = reference.texts()
+    pages = {page.name: page.read_text("utf-8") for page in FOLDER.glob("*.md")}
+    del pages["index.md"]
+    stale = [name for name in texts.keys() | pages.keys() if texts.get(name) != pages.get(name)]
+    assert stale == [], "run `make reference`"
+
+
+def test_an_entry_has_its_signature_its_sections_and_its_source():
+    text = "\n".join(entry("jaxsim.landmark_step", jaxsim.landmark_step, ()))
+    assert re.search(r"\*,\s+boundary_reward: .* = -0.5", text)
+    assert "\n- `positions`: The runners' points" in text
+    assert "\n**Returns:** The positions" in text
+    (source,) = re.findall(r"^Source: .*\((.*)\)$", text, re.M)
+    assert "def landmark_step(" in (FOLDER / source).read_text("utf-8")
 
 
 def function_faults(function):

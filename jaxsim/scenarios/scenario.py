@@ -22,6 +22,7 @@ from jaxsim.inputs.values import (
 )
 
 LANDMARK_KINDS = ("marker", "solid", "terminal")
+"""The names of a scenario's kinds of landmark, in the order of their numbers."""
 SOLID = LANDMARK_KINDS.index("solid")
 UNUSED = -1
 
