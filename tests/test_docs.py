@@ -1,4 +1,3 @@
-import importlib
 import re
 import subprocess
 import sys
@@ -33,12 +32,14 @@ def test_links_lead_somewhere():
             assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
 
 
-@pytest.mark.parametrize(
-    "module", ["", ".adapters", ".grid", ".render", ".scenarios", ".testing", ".train"]
-)
-def test_every_public_name_is_in_the_manual(module):
-    words = set(re.findall(r"\w+", " ".join(page.read_text() for page in PAGES)))
-    assert set(importlib.import_module(f"jaxsim{module}").__all__) <= words
+def test_the_indexes_list_every_page():
+    indexes = [ROOT / "docs/README.md", ROOT / "docs/reference/index.md"]
+    listed = {
+        (index.parent / target).resolve()
+        for index in indexes
+        for target in re.findall(r"\]\(([^)#]+)", index.read_text())
+    }
+    assert set(PAGES) - listed == {ROOT / "README.md", indexes[0]}
 
 
 def test_what_the_examples_reach_through_jaxsim_is_there_in_a_fresh_process():

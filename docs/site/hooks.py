@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 from mkdocs.exceptions import PluginError
@@ -11,30 +10,29 @@ from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).resolve().parents[2]
-DOCS, README = ROOT / "docs", ROOT / "README.md"
+DOCS = ROOT / "docs"
+MOVED = {
+    ROOT / "README.md": "index.md",
+    ROOT / "CHANGELOG.md": "changelog.md",
+    DOCS / "README.md": "contents.md",  # or MkDocs would take it for the home page
+}
 LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+")
 
 WORKER_SHIM = "search/search_worker.js"
 
 
-@event_priority(100)  # before mkdocstrings, which drops a search path that does not exist
 def on_config(config):
-    """Lay the source out as it is installed, where `envs/` is `jaxsim.envs`."""
-    package = ROOT / "build/site-source/jaxsim"
-    shutil.rmtree(package, ignore_errors=True)
-    shutil.copytree(ROOT / "jaxsim", package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "envs.py").unlink()
-    shutil.copytree(ROOT / "envs", package / "envs")
     config.extra["polyfills"] = [WORKER_SHIM]  # the theme loads these before its own script
 
 
 def on_files(files, config):
-    """Add the README as the home page, and a listing of each other file that a page links to."""
-    pages = [README, *(DOCS / page.src_uri for page in files.documentation_pages())]
+    """Add the pages from elsewhere, and a listing of each other file that a page links to."""
+    pages = [*MOVED, *(DOCS / page.src_uri for page in files.documentation_pages())]
     targets = {target for page in pages for target in _targets(page)}
-    files.append(File.generated(config, _uri(README), content=README.read_text("utf-8")))
-    for target in sorted(targets - {README}):
-        if not target.is_relative_to(DOCS):
+    for page, uri in MOVED.items():
+        files.append(File.generated(config, uri, content=page.read_text("utf-8")))
+    for target in sorted(targets):
+        if _uri(target).startswith("source/"):
             files.append(File.generated(config, _uri(target), content=_listing(target)))
 
 
@@ -43,14 +41,13 @@ def on_page_markdown(markdown, page, config, files):
     uri = page.file.src_uri
     if uri.startswith("source/"):
         return markdown
-    folder = ROOT if uri == _uri(README) else (DOCS / uri).parent
+    folder = next((path for path in MOVED if MOVED[path] == uri), DOCS / uri).parent
 
     def moved(link):
         target = _uri((folder / link[0]).resolve())
         return Path(os.path.relpath(target, Path(uri).parent)).as_posix()
 
-    # GitHub needs a pipe in a table's code span escaped, but MkDocs would print the backslash.
-    return LINK.sub(moved, markdown).replace(r"`\|", "`|")
+    return LINK.sub(moved, markdown)
 
 
 @event_priority(-100)  # after the search plugin has written its index
@@ -74,9 +71,9 @@ def _targets(page):
 
 
 def _uri(path):
-    if path == README:
-        return "index.md"
-    if path.is_relative_to(DOCS):
+    if path in MOVED:
+        return MOVED[path]
+    if path.is_relative_to(DOCS) and path.suffix != ".py":
         return path.relative_to(DOCS).as_posix()
     # MkDocs leaves out every file and folder whose name starts with a dot.
     return f"source/{path.relative_to(ROOT).as_posix().lstrip('.')}.md"

@@ -5,6 +5,7 @@ strict: true
 hooks: [hooks.py]
 exclude_docs: |
   /site/
+  /README.md
   *.py
 not_in_nav: /source/
 validation:
@@ -35,60 +36,47 @@ markdown_extensions:
 plugins:
   - search:
       separator: '[\s\-,:!=\[\]()"`/.]+'
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [../../build/site-source]  # written by hooks.py
-          options:
-            allow_inspection: false
-            docstring_style: google
-            docstring_section_style: list
-            docstring_options:
-              returns_multiple_items: false
-            filters: ["!^_", "^__(len|getitem)__$"]
-            members_order: source
-            merge_init_into_class: true
-            separate_signature: true
-            show_root_heading: true
-            show_signature_annotations: true
-            show_source: false
-            show_symbol_type_heading: true
 
 nav:
   - Home: index.md
-  - Simulating:
+  - Contents: contents.md
+  - Start:
+      - tutorial.md
       - stepping.md
       - rules.md
+      - command-line.md
+  - Guides:
       - scenarios.md
-      - adapters.md
-  - Tasks:
-      - tasks/pathfinding.md
-      - tasks/fleet.md
-      - tasks/delivery.md
-      - tasks/landmarks.md
-      - tasks/foraging.md
-      - tasks/robot-warehouse.md
-      - tasks/tag.md
-      - tutorial.md
       - extending.md
       - seeing.md
-  - Experiments:
-      - command-line.md
       - policies.md
-      - own-method.md
       - search.md
-      - sweeps.md
-      - pogema.md
+      - warehouse.md
       - training.md
       - algorithms.md
       - messages.md
       - teams.md
+      - adapters.md
       - evaluation.md
-      - warehouse.md
-      - league.md
+      - own-method.md
+      - sweeps.md
       - viewing.md
+  - Tasks:
+      - tasks/pathfinding.md
+      - tasks/fleet.md
+      - tasks/delivery.md
+      - tasks/robot-warehouse.md
+      - tasks/foraging.md
+      - tasks/tag.md
+      - tasks/landmarks.md
+  - Benchmarks:
+      - results.md
+      - pogema.md
+      - league.md
+      - performance.md
   - Reference:
       - reference/index.md
+      - reference/commands.md
       - reference/envs.md
       - reference/batches.md
       - reference/scenarios.md
@@ -99,9 +87,10 @@ nav:
       - reference/adapters.md
       - reference/training.md
       - reference/rendering.md
+      - formats.md
       - glossary.md
-  - Background:
-      - performance.md
-      - pitfalls.md
+      - changelog.md
+  - Contributing:
       - architecture.md
       - development.md
+      - pitfalls.md

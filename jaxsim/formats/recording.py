@@ -1,4 +1,4 @@
-"""The bytes of a recording, as docs/viewing.md describes them. The replay page reads them too."""
+"""The bytes of a recording, as docs/formats.md describes them. The replay page reads them too."""
 
 import gzip
 import io

@@ -1,4 +1,4 @@
-// What each agent did in each step, by the rules in docs/viewing.md. _activity.py follows them too.
+// What each agent did in each step, by the rules in docs/viewing.md. activity.py follows them too.
 
 const STUCK_STEPS = SETTINGS.stuckSteps;
 // The flags of one agent in one step, which fit a byte.

@@ -1,4 +1,4 @@
-// The recording that the page holds. docs/viewing.md describes its bytes.
+// The recording that the page holds. docs/formats.md describes its bytes.
 
 const SETTINGS = JSON.parse(document.getElementById("settings").textContent);
 const ARRAY_TYPES = {
