@@ -3,10 +3,11 @@
 import contextlib
 import os
 import secrets
-import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+import filelock
 
 from jaxsim.files.reading import FileError, FilePath, explaining_failure
 
@@ -78,34 +79,28 @@ def append_whole(path: Path, data: bytes, sync: bool = True) -> None:
 def sole_writer(path: FilePath | None) -> Iterator[None]:
     """Claim `path`, if there is one, for long work. It must be writable, and not yet claimed.
 
-    The lock is on a file beside it, since `path` may be replaced. SQLite's is the one lock in the
-    standard library that every system has, and releases however the process ends.
+    The lock is on a file beside it, since `path` may be replaced.
     """
     if path is None:
         yield
         return
     target = _target(path)
-    lock = target.with_name(f".{target.name}.lock")
     in_use = FileError(path, None, "another process is writing it; wait, or choose another file")
-    if lock in _scratch_files:  # to open and close it again would release this process's lock
-        raise in_use
     with contextlib.ExitStack() as stack:
         with explaining_failure(path, "written"):
-            opened = stack.enter_context(lock.open("ab"))
-        try:
-            database = stack.enter_context(contextlib.closing(sqlite3.connect(lock, timeout=0)))
-            database.execute("PRAGMA journal_mode = OFF")
-            database.execute("BEGIN EXCLUSIVE")
-            # The last holder deletes the file, and may have done so since it was opened here.
-            if not os.path.samestat(os.fstat(opened.fileno()), lock.stat()):
-                raise in_use
-        except FileNotFoundError:
-            raise in_use from None
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise in_use from None
-            raise FileError(path, None, f"cannot be locked with {lock.name}: {error}") from error
-        stack.enter_context(_scratch(lock))
+            target.parent.stat()  # the lock would make a folder that is missing
+            stack.enter_context(locked(target.with_name(f".{target.name}.lock"), in_use))
+        yield
+
+
+@contextlib.contextmanager
+def locked(lock: Path, in_use: Exception) -> Iterator[None]:
+    """Hold the file `lock`, or raise `in_use`. The system releases it however the process ends."""
+    try:
+        held = filelock.FileLock(lock, blocking=False, thread_local=False).acquire()
+    except filelock.Timeout:
+        raise in_use from None
+    with held, _scratch(lock):
         yield
 
 

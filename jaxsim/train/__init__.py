@@ -109,9 +109,6 @@ class MissingExtra(ModuleNotFoundError, ValueError):
 
 
 def require_extra(training: bool = False) -> None:
-    if training and find_spec("fcntl") is None:
-        systems = "Linux or macOS on Apple silicon"
-        raise MissingExtra(f"training needs {systems}, whose fcntl locks a run's folder")
     for module in ("optax", "orbax", "tensorboardX") if training else ("optax", "orbax"):
         if find_spec(module) is None:
             raise MissingExtra(

@@ -1,7 +1,6 @@
 """A checkpoint knows what it was trained on, and plays as it was meant to."""
 
 import shutil
-import sys
 from types import SimpleNamespace
 
 import jax
@@ -113,9 +112,3 @@ def test_imitation_with_no_plan_to_imitate_is_an_error(tmp_path):
     task = tiny.task(num_agents=4, goal_cells=two_goals)
     with pytest.raises(ValueError, match=r"nothing to imitate.*have the same goal"):
         train(*task, tmp_path, algorithm="imitation", expert="solve", updates=1, hidden=[4])
-
-
-def test_training_says_that_it_needs_fcntl(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fcntl", None)
-    with pytest.raises(ValueError, match="needs Linux or macOS"):
-        train(*tiny.task(), tmp_path)

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxsim.files.reading import FileError, read_text
-from jaxsim.files.writing import write_atomically
+from jaxsim.files.writing import locked, write_atomically
 
 Tables = dict[str, dict[str, Any]]
-_CONFIG = "config.json"
+_CONFIG, _LOCK = "config.json", ".run.lock"
 _DRAFTS = "." + "[0-9a-f]" * 16 + ".part"  # what a kill leaves of `write_atomically`
 
 
@@ -40,23 +40,17 @@ def claim_folder(out: Path, tables: Tables) -> Iterator[Tables]:
 
     A new run's config is `tables`.
     """
-    import fcntl  # Windows lacks it, and still reads configs
-
+    in_use = FileError(out, None, "another process is training in this folder")
     with contextlib.ExitStack() as stack:
         try:
             out.mkdir(parents=True, exist_ok=True)
-            handle = os.open(out, os.O_RDONLY)
-            stack.callback(os.close, handle)
-            # The system releases this lock however the process ends.
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise FileError(out, None, "another process is training in this folder") from None
+            stack.enter_context(locked(out / _LOCK, in_use))
         except OSError as error:
             raise FileError(out, None, f"cannot be a run's folder: {error.strerror}") from error
 
         drafts = set(out.glob(_DRAFTS))
         if (stored := stored_config(out)) is None:
-            if set(out.iterdir()) - drafts:
+            if set(out.iterdir()) - drafts - {out / _LOCK}:
                 raise FileError(out, None, "this folder holds other files; choose a new one")
             write_config(out, stored := tables)
         for draft in drafts:
