@@ -57,8 +57,10 @@ def registered_ids() -> list[str]:
     return sorted(_tasks)
 
 
-def is_built_in(id: str) -> bool:
-    return _entry_point(_tasks.get(id, "")).startswith("jaxsim.")
+def id_of(env: Env[Any, Any]) -> str:
+    """The id that an env's class is registered under, or else the name of the class."""
+    ids = (id for id in registered_ids() if task_type(id) is type(env))
+    return next(ids, type(env).__name__)
 
 
 def task_type(id: str) -> type[Env[Any, Any]]:

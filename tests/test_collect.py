@@ -8,7 +8,8 @@ import pytest
 import jaxsim
 from jaxsim import Batch, Scenario, collect, rollout
 from jaxsim.policies import Greedy
-from jaxsim.policies.checkpoint_checks import Training, require_observation
+from jaxsim.policies.checkpoint_checks import require_observation
+from jaxsim.policies.training_record import Training
 from tests.helpers import LEFT, RIGHT, assert_same, key, pathfinding
 
 

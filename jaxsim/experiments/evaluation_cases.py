@@ -14,8 +14,8 @@ import numpy as np
 from jaxsim.env import Env
 from jaxsim.formats.config import Config, Count, Seed, load_config
 from jaxsim.inputs.values import OptionError
-from jaxsim.policies.checkpoint_checks import id_of
 from jaxsim.policy import Policy
+from jaxsim.registry import id_of
 from jaxsim.task_base.arguments import require_params
 from jaxsim.trials.env_from_config import build_env
 from jaxsim.trials.lineup import Policies

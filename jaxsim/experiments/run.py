@@ -16,7 +16,6 @@ from jaxsim.league.playing import play_problem, require_own_options, task_of
 from jaxsim.league.problem import read_problem
 from jaxsim.league.reading import is_result
 from jaxsim.league.recording import league_shapes
-from jaxsim.policies.checkpoint_checks import training_of
 from jaxsim.policies.episodes import (
     Episodes,
     OnProgress,
@@ -27,6 +26,7 @@ from jaxsim.policies.episodes import (
 from jaxsim.policies.habits import rules_behind
 from jaxsim.policies.plan_player import planning_failures
 from jaxsim.policies.shielded import Shielded
+from jaxsim.policies.training_record import training_of
 from jaxsim.policy import Policy
 from jaxsim.render import Recording
 from jaxsim.render.export import require_recording_path

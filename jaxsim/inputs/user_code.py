@@ -15,3 +15,7 @@ def resolve(name: str, what: str, option: str) -> Any:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, SyntaxError, ValueError) as error:
         raise OptionError(f"cannot load {what}: {error}", option) from None
+
+
+def is_users(kind: type) -> bool:
+    return not kind.__module__.startswith("jaxsim.")

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from jaxsim.policies.resolver import as_built_in_or_policy, is_list
+from jaxsim.policies.built_in import as_built_in_or_policy
+from jaxsim.policies.sources import is_list
 from jaxsim.state import TimeStep
 from jaxsim.task_base.arguments import as_actions, observation_options_of
 

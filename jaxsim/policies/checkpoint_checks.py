@@ -1,9 +1,9 @@
-"""Which task an env or a checkpoint is of, and whether the env shows a policy what it needs."""
+"""The check of a checkpoint against a task: whether the task shows it what it was trained on."""
 
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,74 +12,15 @@ from jax import Array, lax
 from msgspec import json
 
 from jaxsim.env import Env
+from jaxsim.inputs.user_code import is_users
 from jaxsim.params import Params, _played_in, param_defaults
+from jaxsim.policies.training_record import Training, training_of
 from jaxsim.presets import read_preset
-from jaxsim.registry import registered_ids, task_type
+from jaxsim.registry import id_of, registered_ids, task_type
 from jaxsim.task_base.arguments import observation_options_of
 
 _OBSERVING = {"observe", "windows", "window_layers", "window_view", "window_headings"}
 _RESETS = 256  # that tell which teams a slot plays in
-# Each seed may start from weights of its own, and the others change no weights.
-_FREE = {"seed", "init", "eval_every", "keep_every", "kept_defaults", "made_from"}
-
-
-def id_of(env: Env[Any, Any]) -> str:
-    """The id that an env's class is registered under, or else the name of the class."""
-    ids = (id for id in registered_ids() if task_type(id) is type(env))
-    return next(ids, type(env).__name__)
-
-
-class Training(NamedTuple):
-    """What a checkpoint was trained on, and for how long."""
-
-    task: str  # the id, which may be a preset
-    options: dict[str, Any]  # of the env and its params
-    update: int
-    updates: int  # that its run was to have
-    settings: Mapping[str, Any] = {}  # its table "train"
-    observers: tuple[str, ...] | None = None  # as `observers_of` gave them, if they were stored
-    slot_teams: tuple[str, ...] | None = None  # likewise, with `share = "none"`
-
-
-def training_of(policy: object) -> Training | None:
-    """None for a policy that is no checkpoint."""
-    return getattr(policy, "_training", None)
-
-
-def is_users(kind: type) -> bool:
-    return not kind.__module__.startswith("jaxsim.")
-
-
-def observers_of(task: type) -> tuple[str, ...]:
-    """The names of a user's classes that change the observations, and of the built-in one below."""
-    names = [
-        kind.__name__
-        for kind in filter(is_users, task.__mro__)
-        if _OBSERVING & vars(kind).keys() and not vars(kind).get("observes_as_parent")
-    ]
-    return *names, next(kind.__name__ for kind in task.__mro__ if not is_users(kind))
-
-
-def slot_teams(env: Env[Any, Any], params: Params) -> tuple[str, ...]:
-    """The team of each slot, or "" for one that plays in several or in none."""
-    played = _played_teams(env, params)
-    return tuple(min(names) if len(names) == 1 else "" for names in played)
-
-
-def unlike_seeds(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> str:
-    """Why the runs of two configs are not one method from two seeds, or else ""."""
-
-    def options(config: Mapping[str, Any]) -> dict[str, Any]:
-        contents = config["train"].get("made_from", {}).items()
-        own = {f"the content of the {name}": each for name, each in contents if name != "init"}
-        return dict(config["env"]) | dict(config["train"]) | own
-
-    here, there = options(ours), options(theirs)
-    for key in sorted(here.keys() & there.keys() - _FREE):
-        if here[key] != there[key]:
-            return f"were not trained alike: {key} is {here[key]!r:.40} and {there[key]!r:.40}"
-    seed = here.get("seed")
-    return f"both have the seed {seed}" if seed == there.get("seed") else ""
 
 
 def require_observation(
@@ -103,6 +44,12 @@ def require_meaning(
         _require_same_meaning(training, env, who)
         if params is not None and training.settings.get("share") == "none":
             _require_same_slots(training, env, who, params)
+    _require_options(needed, env, who, is_checkpoint=training is not None)
+
+
+def _require_options(
+    needed: Mapping[str, Any], env: Env[Any, Any], who: str, is_checkpoint: bool
+) -> None:
     differing = {name: value for name, value in needed.items() if getattr(env, name, None) != value}
     if not differing:
         return
@@ -113,7 +60,7 @@ def require_meaning(
     # An option may differ if it has no effect, as `view_radius` has none on a vector.
     same_space, same_kind = wanted == env.observation_space, "observation" not in differing
     # A user's task may show a checkpoint a variant of what it knows, whose shapes it checks itself.
-    is_declared = training is not None and getattr(env, "observes_as_parent", False)
+    is_declared = is_checkpoint and getattr(env, "observes_as_parent", False)
     is_variant = is_declared and (same_space or wanted is None)
     if not (is_variant or (same_space and same_kind)):
         found = {name: getattr(env, name, None) for name in differing}
@@ -163,6 +110,22 @@ def _require_same_slots(training: Training, env: Env[Any, Any], who: str, params
                 f'{who} was trained with share = "none", and its weights for slot {slot} are for '
                 f"the team {own}; in this task, that slot plays in the team {min(names - {own})}"
             )
+
+
+def observers_of(task: type) -> tuple[str, ...]:
+    """The names of a user's classes that change the observations, and of the built-in one below."""
+    names = [
+        kind.__name__
+        for kind in filter(is_users, task.__mro__)
+        if _OBSERVING & vars(kind).keys() and not vars(kind).get("observes_as_parent")
+    ]
+    return *names, next(kind.__name__ for kind in task.__mro__ if not is_users(kind))
+
+
+def slot_teams(env: Env[Any, Any], params: Params) -> tuple[str, ...]:
+    """The team of each slot, or "" for one that plays in several or in none."""
+    played = _played_teams(env, params)
+    return tuple(min(names) if len(names) == 1 else "" for names in played)
 
 
 def _played_teams(env: Env[Any, Any], params: Params) -> list[set[str]]:

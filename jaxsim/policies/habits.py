@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxsim.grid import same_cell
 from jaxsim.grid.actions import WAIT
-from jaxsim.policies.checkpoint_checks import training_of
+from jaxsim.policies.training_record import training_of
 from jaxsim.state import TimeStep
 
 # From its scores [N, A], and the state, time step and params that it was given, to new scores.

@@ -12,8 +12,8 @@ from jaxsim.batch import Batch, BatchTimeStep
 from jaxsim.env import Env, ParamsT, StateT
 from jaxsim.inputs.values import as_count
 from jaxsim.params import _fitted_stack, _played_in
+from jaxsim.policies.built_in import as_built_in_or_policy
 from jaxsim.policies.checkpoint_checks import require_observation
-from jaxsim.policies.resolver import as_built_in_or_policy
 from jaxsim.policy import Policy, PolicyLike
 from jaxsim.runtime.compilations import make_room_to_compile
 from jaxsim.runtime.memory import call_if_it_fits, require_memory

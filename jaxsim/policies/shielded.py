@@ -9,11 +9,11 @@ from jax import Array
 from jaxsim.bits.random import Stream, bits, seed_of
 from jaxsim.grid import Directions, same_cell
 from jaxsim.grid.actions import NUM_ACTIONS, WAIT
-from jaxsim.policies.checkpoint_checks import Training, training_of
 from jaxsim.policies.lookahead import Lookahead
 from jaxsim.policies.move_costs import moves_allowed_by
 from jaxsim.policies.pibt import Pibt
 from jaxsim.policies.steering import Steering
+from jaxsim.policies.training_record import Training, training_of
 from jaxsim.policy import Policy, as_policy
 from jaxsim.search.distances.graph import cell_neighbours
 from jaxsim.search.pibt.auction import opening_bids

@@ -12,7 +12,7 @@ from jaxsim.files.reading import FileError, read_text
 from jaxsim.formats.seed_folders import seed_folders
 from jaxsim.inputs.values import unknown
 from jaxsim.means import Estimate, Samples, estimate
-from jaxsim.policies.checkpoint_checks import unlike_seeds
+from jaxsim.policies.training_record import unlike_seeds
 from jaxsim.render.charts import Line, Panel, draw_panels
 from jaxsim.train.runner.folder import stored_config
 

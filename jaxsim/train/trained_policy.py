@@ -15,8 +15,8 @@ from jax import Array
 from jaxsim.files.reading import FileError
 from jaxsim.formats.checkpoint import Checkpoint, Description, open_checkpoint
 from jaxsim.formats.seed_folders import seed_folders
-from jaxsim.policies.checkpoint_checks import Training
 from jaxsim.policies.habits import Habit, habit_for
+from jaxsim.policies.training_record import Training
 from jaxsim.state import TimeStep
 from jaxsim.train import networks
 from jaxsim.train.algorithm import Count

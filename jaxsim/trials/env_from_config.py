@@ -9,7 +9,7 @@ from jaxsim.grid.collisions import EXCLUSIVE_RULES
 from jaxsim.inputs.user_code import resolve
 from jaxsim.inputs.values import OptionError
 from jaxsim.params import param_defaults
-from jaxsim.policies.checkpoint_checks import training_of
+from jaxsim.policies.training_record import training_of
 from jaxsim.policy import Policy
 from jaxsim.presets import read_preset
 from jaxsim.registry import make, registered_ids, task_type

@@ -12,7 +12,8 @@ import msgspec
 from jaxsim import train
 from jaxsim.formats.config import Config
 from jaxsim.inputs.values import OptionError
-from jaxsim.policies.resolver import is_list, is_table, load_policy, members_of, name_of
+from jaxsim.policies.resolver import load_policy
+from jaxsim.policies.sources import is_list, is_table, members_of, name_of
 from jaxsim.policy import Policy
 from jaxsim.trials.seed_groups import require_seeds
 

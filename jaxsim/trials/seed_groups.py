@@ -4,12 +4,9 @@ import itertools
 from typing import Any
 
 from jaxsim.inputs.fingerprints import fingerprint
-from jaxsim.policies.checkpoint_checks import Training, training_of
-from jaxsim.policies.resolver import name_of
+from jaxsim.policies.sources import name_of
+from jaxsim.policies.training_record import Training, training_of, unlike_seeds
 from jaxsim.policy import Policy
-
-# Each seed may start from weights of its own, and the others change no weights.
-_FREE = "seed", "init", "eval_every", "keep_every", "made_from"
 
 
 def require_seeds(name: str, group: list[tuple[Any, Policy]]) -> None:
@@ -28,9 +25,4 @@ def _unlike(ours: Training | None, theirs: Training | None) -> str:
         return "" if ours is theirs else "are a checkpoint and something else"
     if ours.update != theirs.update:
         return f"were not trained alike: they have had {ours.update} and {theirs.update} updates"
-    for here, there in (ours.options, theirs.options), (ours.settings, theirs.settings):
-        for key in sorted(here.keys() & there.keys() - set(_FREE)):
-            if here[key] != there[key]:
-                return f"were not trained alike: {key} is {here[key]!r:.40} and {there[key]!r:.40}"
-    seed = ours.settings.get("seed")
-    return f"both have the seed {seed}" if seed == theirs.settings.get("seed") else ""
+    return unlike_seeds(*({"env": each.options, "train": each.settings} for each in (ours, theirs)))

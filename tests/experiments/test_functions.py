@@ -13,7 +13,8 @@ import pytest
 import jaxsim
 from jaxsim.adapters import to_gymnasium
 from jaxsim.policies import Shielded
-from jaxsim.policies.resolver import BUILT_IN, members_of
+from jaxsim.policies.built_in import BUILT_IN
+from jaxsim.policies.sources import members_of
 from jaxsim.policy import Stateless
 from jaxsim.trials.lineup import Lineup
 from tests.cli.conftest import command  # noqa: F401

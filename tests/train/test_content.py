@@ -15,7 +15,8 @@ from jaxsim.envs.pathfinding import Pathfinding
 import jaxsim
 from jaxsim.formats import checkpoint
 from jaxsim.policies import Pibt
-from jaxsim.policies.checkpoint_checks import Training, require_observation, slot_teams
+from jaxsim.policies.checkpoint_checks import require_observation, slot_teams
+from jaxsim.policies.training_record import Training
 from jaxsim.train import load_policy, networks, train
 from jaxsim.train.networks.user_networks import require_rows_apart
 from jaxsim.train.runner.identity import (

@@ -10,7 +10,8 @@ from flax import linen
 
 import jaxsim
 from jaxsim.formats.checkpoint import open_checkpoint
-from jaxsim.policies.checkpoint_checks import Training, require_observation
+from jaxsim.policies.checkpoint_checks import require_observation
+from jaxsim.policies.training_record import Training
 from jaxsim.train import load_policy, train
 from jaxsim.train.ppo import PPO
 from jaxsim.train.trained_policy import architecture_of

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 import jaxsim
 from benchmarks import training as benchmark
-from jaxsim.policies.checkpoint_checks import is_users
+from jaxsim.inputs.user_code import is_users
 from jaxsim.registry import registered_ids, task_type
 from jaxsim.train import networks, train
 from jaxsim.train.networks.inputs import feature_scale, features

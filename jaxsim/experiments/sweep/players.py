@@ -10,7 +10,7 @@ from jaxsim.formats.config import Config
 from jaxsim.inputs.fingerprints import fingerprint
 from jaxsim.policies.checkpoint_checks import require_observation
 from jaxsim.policies.plan_player import Solver
-from jaxsim.policies.resolver import name_of
+from jaxsim.policies.sources import name_of
 from jaxsim.policy import Policy
 from jaxsim.trials.env_from_config import make_env
 from jaxsim.trials.lineup import Lineup

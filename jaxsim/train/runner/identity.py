@@ -14,8 +14,9 @@ import numpy as np
 from jaxsim.env import Env
 from jaxsim.files.reading import FileError
 from jaxsim.inputs.fingerprints import fingerprint
+from jaxsim.inputs.user_code import is_users
 from jaxsim.params import Params, param_defaults
-from jaxsim.policies.checkpoint_checks import id_of, is_users
+from jaxsim.registry import id_of
 from jaxsim.train import qmix
 from jaxsim.train.networks.user_networks import FIELDS
 from jaxsim.train.runner.folder import Tables, stored_config

@@ -23,9 +23,10 @@ from jaxsim.formats.config import Count, Seed
 from jaxsim.inputs.fingerprints import fingerprint
 from jaxsim.inputs.user_code import resolve
 from jaxsim.inputs.values import OptionError, unknown
-from jaxsim.policies.checkpoint_checks import Training, training_of
 from jaxsim.policies.plan_player import Solver
-from jaxsim.policies.resolver import load_policy, spelled
+from jaxsim.policies.resolver import load_policy
+from jaxsim.policies.sources import spelled
+from jaxsim.policies.training_record import Training, training_of
 from jaxsim.policy import Policy
 from jaxsim.task_base.arguments import observation_options_of
 from jaxsim.train.algorithm import Algorithm
