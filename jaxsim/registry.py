@@ -1,14 +1,13 @@
 """Tasks by id. A task's module is imported only when it is made."""
 
 import dataclasses
-import importlib
-import pkgutil
 import re
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 
 from jaxsim.env import Env
+from jaxsim.inputs.user_code import resolve
 from jaxsim.inputs.values import OptionError, unknown
 from jaxsim.params import param_defaults
 from jaxsim.presets import read_preset
@@ -66,17 +65,20 @@ def id_of(env: Env[Any, Any]) -> str:
 def task_type(id: str) -> type[Env[Any, Any]]:
     """The class of a `Name-v0`, a preset, or a `module:Name-v0` whose module registers it."""
     id, _ = read_preset(id, _tasks)
-    if isinstance(id, str) and ":" in id:
-        module, _, name = id.partition(":")
-        try:
-            importlib.import_module(module)
-        except (ImportError, ValueError) as error:
-            raise OptionError(f"cannot load the module of {id}: {error}", "id") from error
-        id = name
-    if not isinstance(id, str) or id not in _tasks:
+    if not isinstance(id := imported_id(id), str) or id not in _tasks:
         raise OptionError(unknown("env id", id, _tasks), "id")
-    task = _tasks[id]
-    return pkgutil.resolve_name(task) if isinstance(task, str) else task
+    if isinstance(task := _tasks[id], str):
+        return cast("type[Env[Any, Any]]", resolve(task, f"the task {id}", "id", from_here=False))
+    return task
+
+
+def imported_id(id: Any, from_here: bool = False) -> Any:
+    """The `Name-v0` of a `module:Name-v0`, once the module has had its chance to register it."""
+    if not isinstance(id, str) or ":" not in id or read_preset(id)[1]:
+        return id
+    module, _, name = id.partition(":")
+    resolve(f"{module}:", f"the module of {id}", "id", from_here)
+    return name
 
 
 def _require_radius_applies(env: Env[Any, Any]) -> None:

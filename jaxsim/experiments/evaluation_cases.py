@@ -5,14 +5,13 @@ import itertools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import jax
 import msgspec
-import numpy as np
 
 from jaxsim.env import Env
-from jaxsim.formats.config import Config, Count, Seed, load_config
+from jaxsim.formats.config import Config, Count, Seed, Some, load_config
 from jaxsim.inputs.values import OptionError
 from jaxsim.policy import Policy
 from jaxsim.registry import id_of
@@ -31,7 +30,7 @@ class EvalTable(msgspec.Struct):
     policies: Policies = ("random",)
     shield: bool = False
     cross: bool = False
-    metrics: Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
+    metrics: Some[str] | None = None
     cases: dict[str, dict[str, Any]] = {}
 
 
@@ -88,23 +87,13 @@ def read_suite(
     """From a config's path, an `(env, params)` or a dict of them. `settings` override `[eval]`."""
     if isinstance(suite, str | os.PathLike):
         file = load_config(suite)
-        table = _overridden(file.table("eval", EvalTable), settings)
+        table = file.table("eval", EvalTable, **settings)
         return file, table, read_cases(file, table, flags)
     for name in (name for name, value in flags.items() if value is not None):
         raise ValueError(f"{name} can only override a config; give it to jaxsim.make instead")
-    table = _overridden(EvalTable(), settings)
+    table = Config().table("eval", EvalTable, **settings)
     named = suite.items() if isinstance(suite, Mapping) and suite else [(None, suite)]
     return Config(), table, [_given_case(name, task, table.episodes) for name, task in named]
-
-
-def _overridden(table: EvalTable, settings: dict[str, Any]) -> EvalTable:
-    given = {
-        key: np.asarray(value).tolist() for key, value in settings.items() if value is not None
-    }
-    try:
-        return msgspec.convert(msgspec.structs.asdict(table) | given, EvalTable)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"bad setting: {error}") from None
 
 
 def _given_case(name: Any, task: Any, episodes: int) -> GivenCase:
@@ -123,7 +112,7 @@ def read_cases(file: Config, table: EvalTable, flags: dict[str, Any]) -> list[Ca
     cases = []
     for name, written in named.items():
         place = f"eval.cases.{name}"
-        own = _with_paths(file, place, written)
+        own = file.with_paths(place, written, scens=True)
         shared = file.env_options()
         for source in (own | flags).keys() & _REPLACES:
             shared = {key: value for key, value in shared.items() if key not in _REPLACES[source]}
@@ -139,17 +128,3 @@ def read_cases(file: Config, table: EvalTable, flags: dict[str, Any]) -> list[Ca
             chosen = options | dict(zip(lists, counts, strict=True))
             cases.append(Case(file, name, chosen, tables, table.episodes))
     return cases
-
-
-def _with_paths(file: Config, place: str, options: dict[str, Any]) -> dict[str, Any]:
-    folder, resolved = file.path.parent, dict(options)
-    for key in options.keys() & {"map", "scen"}:
-        value = options[key]
-        several = key == "scen" and isinstance(value, list) and value
-        if isinstance(value, str):
-            resolved[key] = folder / value
-        elif several and all(isinstance(path, str) for path in value):
-            resolved[key] = [folder / path for path in value]
-        else:
-            raise file.error(place, key, f"{key} must name a file, got {value!r:.60}")
-    return resolved

@@ -1,26 +1,30 @@
 """Experiments in TOML: a version, an `[env]` table, and a table for each command that needs one."""
 
+import contextlib
 import dataclasses
 import os
 import re
 import tomllib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import jax
 import msgspec
 
 from jaxsim.files.reading import FileError, FilePath, read_text
 from jaxsim.formats.versions import VersionError, Versions
-from jaxsim.inputs.values import unknown
+from jaxsim.inputs.values import OptionError, unknown
 
 # A migration takes the parsed document without its version.
 _VERSIONS: Versions[dict[str, Any]] = Versions("config", migrations=())
 VERSION = _VERSIONS.current
 _TABLES = ("env", "run", "sweep", "train", "eval")
-_ENV_PATHS = ("map", "scen")
 
 Count = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+T = TypeVar("T")
+Some = Annotated[list[T], msgspec.Meta(min_length=1)]
 Table = TypeVar("Table", bound=msgspec.Struct)
 
 
@@ -40,30 +44,35 @@ class Config:
     tables: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
 
     def env_options(self) -> dict[str, Any]:
-        """The `[env]` table, with its paths resolved against the file's folder."""
-        options = dict(self.tables.get("env", {}))
-        for key in options.keys() & _ENV_PATHS:
-            options[key] = self.path.parent / self._convert("env", key, str)
-        return options
+        return self.with_paths("env", self.tables.get("env", {}))
 
-    def table(self, name: str, schema: type[Table]) -> Table:
-        types = {field.name: field.type for field in msgspec.structs.fields(schema)}
-        keys = self.tables.get(name, {})
-        for key in keys:
-            if key not in types:
-                raise self.error(name, key, unknown(f"key of [{name}]", key, types))
-        return schema(**{key: self._convert(name, key, types[key]) for key in keys})
+    def with_paths(
+        self, table: str, options: dict[str, Any], scens: bool = False
+    ) -> dict[str, Any]:
+        """An env's `options`, with paths from the file's folder. `scens` allows a list of scen."""
+        kinds = {"map": str, "scen": str | Some[str] if scens else str}
+        with self._locating(table):
+            names = read_keys(table, {key: options[key] for key in options.keys() & kinds}, kinds)
+        paths: dict[str, Any] = jax.tree.map(self.path.parent.joinpath, names)
+        return options | paths
+
+    def table(self, name: str, schema: type[Table], **overrides: Any) -> Table:
+        """`overrides` replace the file's keys, unless they are None."""
+        with self._locating(name):
+            written = read_keys(name, self.tables.get(name, {}), types_of(schema))
+        given = {key: value for key, value in overrides.items() if value is not None}
+        return schema(**written | read_keys(name, given, types_of(schema)))
 
     def error(self, table: str, key: str, cause: str) -> FileError:
         """An error at the line of `key` in `table`, where "" is the top level."""
         return FileError(self.path, self._line(table, key) or self._line("", table), cause)
 
-    def _convert(self, table: str, key: str, kind: Any) -> Any:
-        value = self.tables[table][key]
+    @contextlib.contextmanager
+    def _locating(self, table: str) -> Iterator[None]:
         try:
-            return msgspec.convert(value, kind)
-        except msgspec.ValidationError as error:
-            raise self.error(table, key, f"{key} cannot be {value!r:.60}: {error}") from None
+            yield
+        except OptionError as error:
+            raise self.error(table, error.option, str(error)) from None
 
     def _line(self, table: str, key: str) -> int | None:
         # tomllib keeps no positions.
@@ -77,6 +86,34 @@ class Config:
             if name == wanted:
                 return number
         return None
+
+
+def read_keys(table: str, keys: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
+    """Values from a file, from flags or from Python, each as its type. Or an `OptionError`."""
+    values = {}
+    for key, value in keys.items():
+        if key not in types:
+            raise OptionError(unknown(f"key of [{table}]", key, types), key)
+        try:
+            values[key] = value if types[key] is Any else msgspec.convert(_plain(value), types[key])
+        except msgspec.ValidationError as error:
+            raise OptionError(f"{key} cannot be {value!r:.60}: {error}", key) from None
+    return values
+
+
+def types_of(schema: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(schema)}
+
+
+def _plain(value: Any) -> Any:
+    """As TOML would give it."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def load_config(path: FilePath) -> Config:

@@ -20,9 +20,9 @@ from jaxsim.league.result import LeagueResult, score
 from jaxsim.policies.episodes import Episodes, OnProgress
 from jaxsim.policies.rollout import Play, resolve_policy
 from jaxsim.policy import Policy
-from jaxsim.registry import task_type
+from jaxsim.registry import imported_id, task_type
 from jaxsim.runtime.memory import planned_bytes, require_memory
-from jaxsim.trials.env_from_config import build_env, imported_id
+from jaxsim.trials.env_from_config import build_env
 from jaxsim.trials.lineup import Lineup
 from jaxsim.trials.runner import Row, Runner, Trial
 
@@ -85,7 +85,8 @@ def require_own_options(problem: LeagueProblem, options: dict[str, Any]) -> None
     for name in options.keys() - (() if problem.pool is None else _OWN_OPTIONS):
         raise OptionError(f"a League problem fixes the env, so leave out {name}", name)
     task = task_of(problem)
-    if not issubclass(task_type(imported_id(options.get("id", task))), task_type(task)):
+    own = task_type(imported_id(options.get("id", task), from_here=True))
+    if not issubclass(own, task_type(task)):
         raise OptionError(f"a League problem of 2024 needs {task}, or a subclass of it", "id")
 
 

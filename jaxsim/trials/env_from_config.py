@@ -6,13 +6,12 @@ from jaxsim.env import Env
 from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_cells, load_map, load_scenario
 from jaxsim.grid.collisions import EXCLUSIVE_RULES
-from jaxsim.inputs.user_code import resolve
 from jaxsim.inputs.values import OptionError
 from jaxsim.params import param_defaults
 from jaxsim.policies.training_record import training_of
 from jaxsim.policy import Policy
 from jaxsim.presets import read_preset
-from jaxsim.registry import make, registered_ids, task_type
+from jaxsim.registry import imported_id, make, registered_ids, task_type
 from jaxsim.task_base.arguments import observation_options_of
 
 
@@ -42,7 +41,7 @@ def make_env(
 def build_env(options: dict[str, Any], player: Policy | None) -> tuple[str, Env[Any, Any], Any]:
     """From the keys of an `[env]` table. They override those that `player` declares."""
     options, defaults = dict(options), observation_options_of(player)
-    id = imported_id(options.pop("id", "Pathfinding-v0"))
+    id = imported_id(options.pop("id", "Pathfinding-v0"), from_here=True)
     options = _with_files_loaded(id, options)
     if read_preset(id, registered_ids())[1]:
         defaults = {}  # a preset's id names its observation too, so no policy may change that
@@ -55,15 +54,6 @@ def build_env(options: dict[str, Any], player: Policy | None) -> tuple[str, Env[
         needed = "the checkpoint was trained on" if training_of(player) else "the policy needs"
         context = f"{id} cannot show what {needed}: " if inherited else ""
         raise OptionError(f"{context}{error}", option) from None
-
-
-def imported_id(id: Any) -> Any:
-    """The `Name-v0` of a `module:Name-v0`, once the module has had its chance to register it."""
-    if not isinstance(id, str) or ":" not in id or read_preset(id)[1]:
-        return id
-    module, _, name = id.partition(":")
-    resolve(f"{module}:", f"the module of {id}", "id")
-    return name
 
 
 def _with_files_loaded(id: str, options: dict[str, Any]) -> dict[str, Any]:

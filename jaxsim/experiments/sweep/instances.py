@@ -5,18 +5,15 @@ import glob
 import itertools
 import re
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 import msgspec
 
-from jaxsim.formats.config import Config, Count, Seed
+from jaxsim.formats.config import Config, Count, Seed, Some
 from jaxsim.formats.sweep_results import Key
 from jaxsim.trials.lineup import Policies
 
 MAX_ROWS = 100_000
-
-T = TypeVar("T")
-Some = Annotated[list[T], msgspec.Meta(min_length=1)]
 
 
 class SweepTable(msgspec.Struct):

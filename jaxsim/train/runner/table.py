@@ -19,7 +19,7 @@ from flax import linen
 from msgspec.structs import asdict
 
 from jaxsim import train
-from jaxsim.formats.config import Count, Seed
+from jaxsim.formats.config import Count, Seed, read_keys, types_of
 from jaxsim.inputs.fingerprints import fingerprint
 from jaxsim.inputs.user_code import resolve
 from jaxsim.inputs.values import OptionError, unknown
@@ -83,44 +83,21 @@ def table_from(keys: Mapping[str, Any], folder: Path = Path()) -> TrainTable:
     """Paths are relative to `folder`. An `OptionError` names the key that is at fault."""
     keys = dict(keys)
     algorithm = algorithm_from(keys.pop("algorithm", "ppo"))
-    own, its = (_types_of(each) for each in (Schedule, algorithm.settings_type))
-    for key in keys:
-        if key not in own | its:
-            raise OptionError(unknown("key of [train]", key, ["algorithm", *own, *its]), key)
-    schedule = Schedule(**{key: _converted(key, keys[key], own[key]) for key in own if key in keys})
+    own, its = types_of(Schedule), types_of(algorithm.settings_type)
+    keys = read_keys("train", keys, {"algorithm": Any} | own | its)
+    schedule = Schedule(**{key: keys[key] for key in own if key in keys})
     if "seeds" in keys and ("seed" in keys or not schedule.seeds):
         raise OptionError("give either seed, or at least one of seeds", "seeds")
     if len(set(schedule.seeds)) < len(schedule.seeds):
         raise OptionError(f"seeds must differ, got {list(schedule.seeds)}", "seeds")
 
-    values = {key: _converted(key, keys[key], its[key]) for key in its if key in keys}
+    values = {key: keys[key] for key in its if key in keys}
     if "network" in values:
         values["network"] = network_from(values["network"])
     if values.get("expert") is not None:
         values["expert"] = expert_from(values["expert"], folder, values.get("network"))
     settings = algorithm.settings_type(**values)
     return TrainTable(algorithm, settings, schedule, folder, frozenset(values))
-
-
-def _converted(key: str, value: Any, kind: Any) -> Any:
-    if kind is Any:
-        return value
-
-    def plain(leaf: Any) -> Any:
-        if isinstance(leaf, os.PathLike):
-            return os.fspath(leaf)
-        if isinstance(leaf, range):
-            return list(leaf)
-        return leaf.tolist() if hasattr(leaf, "tolist") else leaf
-
-    try:
-        return msgspec.convert(jax.tree.map(plain, value), kind)
-    except msgspec.ValidationError as error:
-        raise OptionError(f"{key} cannot be {value!r:.60}: {error}", key) from None
-
-
-def _types_of(struct: type[msgspec.Struct]) -> dict[str, Any]:
-    return {field.name: field.type for field in msgspec.structs.fields(struct)}
 
 
 _ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "qmix": QMIX, "imitation": Imitation}
