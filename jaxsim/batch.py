@@ -14,9 +14,8 @@ from jaxsim.scenarios import Scenario
 from jaxsim.sharding import WorldMapper, reset_some, step_all
 from jaxsim.state import BatchTimeStep
 from jaxsim.task_base.arguments import as_actions, require_scenario, require_state
-from jaxsim.xla.keys import typed_key
 
-__all__ = ["Batch", "BatchTimeStep", "typed_key"]
+__all__ = ["Batch", "BatchTimeStep"]
 
 
 @dataclasses.dataclass(frozen=True)

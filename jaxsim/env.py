@@ -18,7 +18,7 @@ from jaxsim.scene import Scene
 from jaxsim.state import State, TimeStep
 from jaxsim.task_base.arguments import as_actions, require_params, require_scenario, require_state
 from jaxsim.task_base.movement import Movement
-from jaxsim.task_base.tables import following_walls, frozen_if, tables_of
+from jaxsim.task_base.tables import frozen_if, tables_of
 from jaxsim.xla.fences import stored
 from jaxsim.xla.keys import split
 
@@ -299,7 +299,7 @@ class Env(Movement[StateT, ParamsT]):
             timed_out=moved.time >= params.max_steps,
         )
         reward = jnp.where(active, self.reward(state, actions, moved, params), 0)
-        state = frozen_if(state.done, state, following_walls(state, moved))
+        state = frozen_if(state.done, state, moved)
         timestep = self._timestep(state, params)
         return state, timestep.replace(
             reward=reward.astype(jnp.float32), outcome=outcome, info=moved.info

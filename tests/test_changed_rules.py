@@ -80,13 +80,10 @@ class OpensByHand(Pathfinding):
         )
 
 
-@pytest.mark.parametrize(
-    ("task", "policy"),
-    [(OpensByHand, "pibt"), *((Opens, each) for name, each in ALL.items() if name != "pibt")],
-)
-def test_planners_and_the_guided_channel_follow_a_wall_that_opens(task, policy):
+@pytest.mark.parametrize("policy", ALL.values(), ids=ALL)
+def test_planners_and_the_guided_channel_follow_a_wall_that_opens(policy):
     state, guide = played(
-        task, DOOR, policy, lambda _, ts: ts.obs[0, 0, 3, 1, 2], observation="guided"
+        Opens, DOOR, policy, lambda _, ts: ts.obs[0, 0, 3, 1, 2], observation="guided"
     )
     assert state.time.tolist() == [6, 6]
     assert guide.tolist() == [0, 1, 1, 1, 1, 0, 0, 0]
@@ -100,9 +97,13 @@ def test_new_goals_are_drawn_on_the_changed_map():
     assert set(np.ravel(goals).tolist()) == {0, 1, 2, 3, 4}
 
 
-def test_check_env_names_a_stale_table():
-    with pytest.raises(AssertionError, match=r"^walls: .* next_goals again. Use `env.with_walls`"):
-        check_env(*make(OpensByHand, DOOR, on_goal="next"), num_steps=3)
+@pytest.mark.parametrize(
+    ("options", "table"),
+    [({"on_goal": "next"}, "next_goals"), ({"observation": "guided"}, "directions")],
+)
+def test_check_env_names_a_stale_table(options, table):
+    with pytest.raises(AssertionError, match=rf"^walls: .* {table} again. Use `env.with_walls`"):
+        check_env(*make(OpensByHand, DOOR, **options), num_steps=3)
 
 
 def test_solid_landmarks_and_padding_outlast_a_change_of_walls():

@@ -62,25 +62,16 @@ class Directions(struct.PyTreeNode):
         Returns:
             The directions to those goals.
         """
-        return self._toward(goals, self._free if walls is None else bitmaps.pack(~walls))
-
-    def _is_for(self, walls: Array) -> Array:
-        """bool []: whether these are the directions among `walls` [H, W]."""
-        return jnp.array_equal(self._free, bitmaps.pack(~walls))
-
-    def _following(self, old_walls: Array, walls: Array) -> "Directions":
-        """Directions that were made for `old_walls` move on to `walls`. Others stay as they are."""
-        free = bitmaps.pack(~walls)
-        if free.shape != self._free.shape:
-            return self
-        return self._toward(self._goals, jnp.where(self._is_for(old_walls), free, self._free))
-
-    def _toward(self, goals: Array, free: Array) -> "Directions":
+        free = self._free if walls is None else bitmaps.pack(~walls)
         changed = ~same_cell(goals, self._goals)
         if free is not self._free:
             changed |= (free != self._free).any()
         table = restart_where(changed, lambda x: _search(*x), (free[None], goals), self._table)
         return Directions(free, goals, table)
+
+    def _is_for(self, walls: Array) -> Array:
+        """bool []: whether these are the directions among `walls` [H, W]."""
+        return jnp.array_equal(self._free, bitmaps.pack(~walls))
 
     def closer(self, positions: Array, agents: Array | None = None) -> Array:
         """Find the moves that lead agents closer to their goals.

@@ -36,17 +36,6 @@ def is_directions(node: Any) -> bool:
     return isinstance(node, grid.Directions)
 
 
-def following_walls(before: _StateT, after: _StateT) -> _StateT:
-    """Keep directions true for a task that changes its walls without `Env.with_walls`."""
-    if after.walls is before.walls:
-        return after
-
-    def follow(node: Any) -> Any:
-        return node._following(before.walls, after.walls) if is_directions(node) else node
-
-    return cast("_StateT", jax.tree.map(follow, after, is_leaf=is_directions))
-
-
 def frozen_if(done: Array, before: _StateT, after: _StateT) -> _StateT:
     """Leaves that the move left alone, such as the map, are not even copied.
 
