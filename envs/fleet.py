@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from jax import Array
 
-from jaxsim import Scenario, Scene, State, grid
+from jaxsim import Briefing, Scenario, Scene, State, grid
 
 from .headings import HEADINGS, check_headings, first_headings
 from .pathfinding import Pathfinding, PathfindingParams, PathfindingState
@@ -47,6 +47,9 @@ class Fleet(Pathfinding):
 
     def moves_of(self, state: FleetState, actions: Array) -> Array:
         return grid.forward_moves(state.headings, actions)
+
+    def briefing(self, state: FleetState) -> Briefing:
+        return super().briefing(state).replace(headings=state.headings)
 
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)

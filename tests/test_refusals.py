@@ -13,7 +13,7 @@ from jaxsim.league.problem import read_problem
 from jaxsim.league.reading import result_on_map
 from jaxsim.scenarios.layouts import _CONNECTED, least_room
 from jaxsim.testing import check_env
-from tests.helpers import draws, key, pathfinding
+from tests.helpers import draws, pathfinding
 from tests.league.problems import write_problem, write_result
 
 
@@ -75,26 +75,6 @@ def test_planners_refuse_other_rules_before_anything_is_played():
         jaxsim.evaluate(make(Diagonal, scenarios=corners), [played, "pibt"], episodes=1)
     with pytest.raises(ValueError, match='cannot serve on_goal="vanish"'):
         jaxsim.evaluate(vanishing, "solve", episodes=1)
-
-
-def test_headings_are_told_to_planners_only_if_the_actions_drive():
-    class Facing(jaxsim.State):
-        headings: jnp.ndarray
-
-    class Robots(jaxsim.Env):
-        strafes: bool = False
-
-        def start(self, key, scenario, state, params):
-            return Facing(**vars(state), headings=jnp.ones(self.num_agents, jnp.int32))
-
-        def moves_of(self, state, actions):
-            rule = grid.relative_moves if self.strafes else grid.forward_moves
-            return rule(state.headings, actions)
-
-    for strafes in False, True:
-        env, params = make(Robots, size=3, num_agents=1, layout="empty", strafes=strafes)
-        told = jax.eval_shape(lambda e=env, p=params: e.briefing(e.reset(key(), p)[0]))
-        assert (told.headings is None) == strafes
 
 
 def test_the_check_names_agents_on_walls_and_on_each_other():

@@ -123,9 +123,8 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         return actions if state.headings is None else grid.forward_moves(state.headings, actions)
 
     def briefing(self, state: DeliveryState) -> Briefing:
-        moves = None if self.turning else self.moves
-        told = {"goals": state.goals, "idle": ~state.busy, "lifelong": True, "moves": moves}
-        return super().briefing(state).replace(**told)
+        told = {"goals": state.goals, "idle": ~state.busy, "headings": state.headings}
+        return super().briefing(state).replace(lifelong=True, **told)
 
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)

@@ -195,7 +195,8 @@ class Pathfinding(Env[PathfindingState, PathfindingParams]):
         return state.replace(terminated=state.terminated | paid, present=present)
 
     def briefing(self, state: PathfindingState) -> Briefing:
-        return super().briefing(state).replace(vanishes=self.on_goal == "vanish")
+        rules = {"lifelong": self.on_goal == "next", "vanishes": self.on_goal == "vanish"}
+        return super().briefing(state).replace(goals=state.goals, **rules)
 
     def with_walls(self, state: PathfindingState, walls: Array) -> PathfindingState:
         state = super().with_walls(state, walls)

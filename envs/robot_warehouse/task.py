@@ -9,7 +9,7 @@ from gymnasium import spaces
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsim import Env, Outcome, Params, Scenario, Scene, State, grid
+from jaxsim import Briefing, Env, Outcome, Params, Scenario, Scene, State, grid
 
 from ..headings import HEADINGS, check_headings, first_headings
 from ..unread import refuse_unread
@@ -133,6 +133,9 @@ class RobotWarehouse(Env[RobotWarehouseState, RobotWarehouseParams]):
 
     def moves_of(self, state: RobotWarehouseState, actions: Array) -> Array:
         return grid.forward_moves(state.headings, actions)
+
+    def briefing(self, state: RobotWarehouseState) -> Briefing:
+        return super().briefing(state).replace(headings=state.headings)
 
     def prepare_params(
         self, params: RobotWarehouseParams, changed: Set[str]

@@ -29,8 +29,8 @@ class Steering(NamedTuple):
         task: Briefing = params._env.briefing(state)
         if task.moves is None and task.headings is None:
             raise ValueError(
-                "planners need actions that are fixed moves, or `state.headings` and the actions "
-                "of grid.Drive. They cannot tell what this task's actions do"
+                "planners need actions that are fixed moves, or those of grid.Drive with "
+                "`headings` in the task's `briefing`. They cannot tell what this task's actions do"
             )
         goals = task.goals
         if goals is not None and task.idle is not None:
@@ -65,7 +65,8 @@ class Steering(NamedTuple):
     def require_goals(self, policy: str) -> None:
         """This refuses a task that the planner named `policy` cannot play."""
         if self.goals is None:
-            raise ValueError(f"the {policy} policy needs a task whose agents have goals")
+            cause = f"the {policy} policy needs a task whose agents have goals"
+            raise ValueError(f"{cause}, and whose hook `briefing` gives them")
         for step in () if self.turns else STANDARD_MOVES:
             if step not in self._moves:
                 raise ValueError(

@@ -4,7 +4,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxsim.briefing import Briefing
-from jaxsim.task_base.briefings import driving_headings
 from jaxsim.task_base.observations import Observations, ParamsT, StateT
 from jaxsim.task_base.tables import as_changed_walls, tables_of
 
@@ -74,17 +73,15 @@ class Movement(Observations[StateT, ParamsT]):
     def briefing(self, state: StateT) -> Briefing:
         """Hook: tell the planners, the shield and imitation what the task is, as of `state`.
 
-        By default, the goals are `state.goals` if that holds a cell for each agent, and no agent is
-        idle. The task is lifelong if `state.next_goals` is set. Agents are robots that turn if
-        `moves_of` drives them by `state.headings` as `grid.Drive` does. Change any of that with
-        `super().briefing(state).replace(...)`.
+        By default, agents have no goals and no headings, and the moves are `moves` if `moves_of`
+        returns its actions as they are. Say the rest with `super().briefing(state).replace(...)`.
         """
-        goals, is_fixed = getattr(state, "goals", None), type(self).moves_of is Movement.moves_of
+        actions = jnp.zeros(self.num_agents, jnp.int32)
         return Briefing(
-            goals=goals if getattr(goals, "shape", None) == state.positions.shape else None,
+            goals=None,
             idle=None,
-            lifelong=getattr(state, "next_goals", None) is not None,
-            moves=state.terrain._moves if is_fixed else None,
-            headings=None if is_fixed else driving_headings(self, state),
+            lifelong=False,
+            moves=state.terrain._moves if self.moves_of(state, actions) is actions else None,
+            headings=None,
             collisions=self.collisions,
         )

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -70,20 +71,48 @@ def test_a_planner_that_is_called_directly_takes_the_moves_from_the_state():
     assert Greedy().act(key(), Greedy().init(key(), state, params), state, ts, params)[1] == 3
 
 
-class Scoring(jaxsim.State):
+class Heading(jaxsim.State):
     goals: jnp.ndarray
+    headings: jnp.ndarray
 
 
-class Football(jaxsim.Env):
+class Walkers(jaxsim.Env):
     def start(self, key, scenario, state, params):
-        return Scoring(**vars(state), goals=jnp.zeros(3, jnp.int32))
+        return Heading(**vars(state), goals=state.positions, headings=jnp.ones(3, jnp.int32))
 
 
-def test_a_score_named_goals_is_not_taken_for_cells():
-    task = make(Football)
-    assert not last_state(task, Shielded(Random())).collisions.any()
-    with pytest.raises(ValueError, match="needs a task whose agents have goals"):
-        last_state(task, "pibt")
+class Robots(Walkers):
+    num_actions = len(grid.Drive)
+
+    def moves_of(self, state, actions):
+        return grid.forward_moves(state.headings, actions)
+
+
+def test_nothing_is_guessed_from_the_names_in_a_state():
+    assert not last_state(make(Walkers), Shielded(Random())).collisions.any()
+    with pytest.raises(ValueError, match="agents have goals, and whose hook `briefing` gives"):
+        last_state(make(Walkers), "pibt")
+    with pytest.raises(ValueError, match="`headings` in the task's `briefing`"):
+        last_state(make(Robots), Shielded(Random()))
+
+
+@pytest.mark.parametrize(
+    ("id", "options", "told"),
+    [
+        ("Pathfinding-v0", {}, {"goals", "moves"}),
+        ("Pathfinding-v0", {"on_goal": "next"}, {"goals", "moves", "lifelong"}),
+        ("Fleet-v0", {}, {"goals", "headings", "lifelong"}),
+        ("Delivery-v0", {"turning": False}, {"goals", "idle", "moves", "lifelong"}),
+        ("Delivery-v0", {"turning": True}, {"goals", "idle", "headings", "lifelong"}),
+        ("RobotWarehouse-v0", {}, {"headings"}),
+        ("Tag-v0", {}, {"moves"}),
+    ],
+)
+def test_the_built_in_tasks_say_what_they_are(id, options, told):
+    env, params = jaxsim.make(id, **options)
+    briefing = jax.eval_shape(lambda: env.briefing(env.reset(key(), params)[0]))
+    given = {name for name, value in vars(briefing).items() if value not in (None, False)}
+    assert given - {"collisions", "vanishes"} == told
 
 
 @pytest.mark.parametrize(
