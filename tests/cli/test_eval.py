@@ -112,7 +112,7 @@ def test_movingai_files(command):
         ({"cases": {"a": {}, "b": {"layout": "mase"}}}, (), "line 13: unknown layout 'mase'"),
         ({"cases": {"a": {"num_agents": [2, 99]}}}, (), "line 12: cannot place 99 agents"),
         ({"cases": {"a": {"num_agents": []}}}, (), "line 12: num_agents is an empty list"),
-        ({"cases": {"a": {"map": 3}}}, (), "line 12: map must name a file"),
+        ({"cases": {"a": {"map": 3}}}, (), "line 12: map cannot be 3"),
         ({}, ("--episodes", 2**31 - 1), "would need at least"),
         ({}, ("--policy", "runs/none"), "there is no checkpoint at runs/none"),
         ({}, ("--policy", "evaluated:unwrapped"), "Wrap NumPy code in jaxsim.host_policy"),
