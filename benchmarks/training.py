@@ -23,14 +23,19 @@ from jaxsim.cli.runtime import configure_jax
 from jaxsim.formats.config import load_config
 from jaxsim.policies import ByTeam
 from jaxsim.train import train
-from jaxsim.train.algorithm import _AXIS, _for_this_device
+from jaxsim.train.algorithm import _for_this_device
+from jaxsim.train.algorithm_helpers import DEVICE_AXIS
 from jaxsim.train.ppo import PPO
 from jaxsim.train.random_keys import training_key
 from jaxsim.train.runner.table import TrainTable, table_from
 from jaxsim.train.runner.training import make_algorithm
 from jaxsim.trials.env_from_config import make_env
 
-_WHOLE, _BY_WORLD, _BY_STEP = PartitionSpec(), PartitionSpec(_AXIS), PartitionSpec(None, _AXIS)
+_WHOLE, _BY_WORLD, _BY_STEP = (
+    PartitionSpec(),
+    PartitionSpec(DEVICE_AXIS),
+    PartitionSpec(None, DEVICE_AXIS),
+)
 
 _SMALL = {"size": 6, "num_agents": 2, "view_radius": 2, "max_steps": 32}
 SMALL_TASKS = {
