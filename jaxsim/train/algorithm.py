@@ -16,15 +16,36 @@ from msgspec import Meta
 
 from jaxsim.train import networks
 from jaxsim.train.algorithm_helpers import DEVICE_AXIS, AlgorithmHelpers
-from jaxsim.train.networks.inputs import (
-    first_moments,
-)
+from jaxsim.train.networks.inputs import first_moments
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec(DEVICE_AXIS)
+
+
+class AlgorithmSettings(networks.NetworkSettings, frozen=True, kw_only=True):
+    """The keys of `[train]` that every algorithm has, with those of `NetworkSettings`.
+
+    Subclass it with `frozen=True`. Each annotated field becomes a key, whose type msgspec checks.
+    For ranges, this module has the types `Count` (from 1), `Share` (0 to 1) and `Positive`.
+
+    Attributes:
+        worlds: The number of worlds that are played in parallel, on all devices together.
+        rollout_steps: The steps of each world in an update.
+        epochs: The passes over an update's samples.
+        minibatch_size: The agent-steps in a gradient step, on all devices together.
+        learning_rate: Adam's. It falls linearly to 0.
+        max_grad_norm: The norm to which a larger gradient is scaled down.
+    """
+
+    worlds: Count = 64
+    rollout_steps: Count = 32
+    epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
+    minibatch_size: Count = 2048
+    learning_rate: Positive = 1e-3
+    max_grad_norm: Positive = 0.5
 
 
 class Learner(NamedTuple):
@@ -53,9 +74,8 @@ class Algorithm(AlgorithmHelpers):
         env: The task.
         settings: An instance of `settings_type`.
         devices: The devices that share the worlds evenly.
-        settings_type: A subclass of `networks.NetworkSettings`, whose fields are the algorithm's
-            keys of `[train]`. It has at least `worlds`, `rollout_steps`, `epochs`,
-            `minibatch_size`, `learning_rate`, `max_grad_norm` and `hidden`.
+        settings_type: A subclass of `AlgorithmSettings`, whose fields are the algorithm's keys of
+            `[train]`.
         has_values: Whether the actor's outputs are the actions' values, of which the trained policy
             takes the highest. By default they are logits, from which it draws.
         logged_play: How `play` differs from the trained policy, such as "while exploring". If it

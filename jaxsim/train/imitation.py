@@ -17,7 +17,7 @@ from msgspec import Meta
 from jaxsim import Scenario, TimeStep, grid
 from jaxsim.policies import Shielded
 from jaxsim.train import networks, pathfinding
-from jaxsim.train.algorithm import Algorithm, Count, Learner, Positive, Share
+from jaxsim.train.algorithm import Algorithm, AlgorithmSettings, Count, Learner, Positive, Share
 from jaxsim.train.samples import mirrored, with_kept
 
 _LOSS_TERMS = ("cross_entropy", "accuracy")
@@ -25,19 +25,12 @@ _MOST_UNSOLVED = 128  # worlds in a row
 _PLAYING_ON = 3  # an index that the three keys of an episode do not have
 
 
-class Settings(networks.NetworkSettings, frozen=True):
+class Settings(AlgorithmSettings, frozen=True):
     expert: Any = None
     learner_share: Share = 0.0
     solve_iterations: Count = 5
     for_shield: bool = False
     temperature: Positive = 1.0
-    worlds: Count = 64
-    rollout_steps: Count = 32
-    epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
-    minibatch_size: Count = 2048
-    learning_rate: Positive = 1e-3
-    max_grad_norm: Positive = 0.5
-    hidden: Annotated[tuple[Count, ...], Meta(max_length=64)] = (128, 128)
     learner_steps: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     team_sizes: tuple[Count, Count] | None = None
     reuse: Annotated[int, Meta(ge=1, le=1000)] = 1

@@ -14,7 +14,7 @@ from jax import Array, lax
 from msgspec import Meta
 
 from jaxsim.train import networks
-from jaxsim.train.algorithm import Count, Learner, Positive, Share
+from jaxsim.train.algorithm import AlgorithmSettings, Learner, Positive, Share
 from jaxsim.train.ongoing import Ongoing, Worlds
 
 LOSS_TERMS = ("policy_loss", "value_loss", "entropy", "kl")
@@ -22,18 +22,11 @@ _REWARD_SIZE = 0.1  # the root mean square of normalized rewards, which keeps va
 _REWARD_DECAY = 0.99  # in each update, of the past's weight in that mean
 
 
-class Settings(networks.NetworkSettings, frozen=True):
-    worlds: Count = 64
-    rollout_steps: Count = 32
-    epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
-    minibatch_size: Count = 2048
-    learning_rate: Positive = 1e-3
+class Settings(AlgorithmSettings, frozen=True):
     discount: Share = 0.95
     gae_lambda: Share = 0.9
     clip: Positive = 0.2
     entropy_weight: Annotated[float, Meta(ge=0, le=1e6)] = 0.01
-    max_grad_norm: Positive = 0.5
-    hidden: Annotated[tuple[Count, ...], Meta(max_length=64)] = (128, 128)
     critic: Literal["local", "central"] = "local"
     team_reward: bool = False
     opponents: Share = 0.0

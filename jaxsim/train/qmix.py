@@ -15,7 +15,7 @@ from jax import Array, lax
 from msgspec import Meta
 
 from jaxsim.train import networks
-from jaxsim.train.algorithm import Count, Learner, Positive, Share
+from jaxsim.train.algorithm import AlgorithmSettings, Learner, Share
 from jaxsim.train.ongoing import Ongoing, Worlds
 
 _LOSS_TERMS = ("value_loss", "value")
@@ -24,20 +24,13 @@ _MIXING_WIDTH = 32
 _Chance = Annotated[float, Meta(gt=0, le=1)]
 
 
-class Settings(networks.NetworkSettings, frozen=True):
+class Settings(AlgorithmSettings, frozen=True):
     mixer: Literal["qmix", "sum", "none"] = "qmix"
     team_reward: bool = False
     exploration: tuple[_Chance, _Chance] = (0.02, 1.0)
     discount: Share = 0.95
     trace_decay: Share = 0.8
-    worlds: Count = 64
-    rollout_steps: Count = 32
-    epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
-    minibatch_size: Count = 2048
-    learning_rate: Positive = 1e-3
-    max_grad_norm: Positive = 0.5
     normalize: bool = True
-    hidden: Annotated[tuple[Count, ...], Meta(max_length=64)] = (128, 128)
 
     def __post_init__(self) -> None:
         if self.rounds > 1:

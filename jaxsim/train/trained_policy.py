@@ -19,7 +19,6 @@ from jaxsim.policies.habits import Habit, habit_for
 from jaxsim.policies.training_record import Training
 from jaxsim.state import TimeStep
 from jaxsim.train import networks
-from jaxsim.train.algorithm import Count
 from jaxsim.train.networks.actor_critic import BODIES, actor_of
 from jaxsim.train.networks.inputs import (
     Shapes,
@@ -38,12 +37,6 @@ from jaxsim.train.networks.user_networks import require_same_fields
 
 # The options that change what agents see and nothing else.
 _SIGHT = ("observation", "view_radius")
-
-
-class Architecture(networks.NetworkSettings, frozen=True):
-    """The keys that a policy depends on. One that a checkpoint lacks was added since."""
-
-    hidden: tuple[Count, ...] = (128, 128)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -247,9 +240,10 @@ def open_run(path: Path) -> Checkpoint:
     return open_checkpoint(path)
 
 
-def architecture_of(checkpoint: Checkpoint) -> Architecture:
+def architecture_of(checkpoint: Checkpoint) -> networks.NetworkSettings:
+    """A key that the checkpoint lacks was added since, and so has its default."""
     try:
-        return msgspec.convert(_keys_of(checkpoint.description), Architecture)
+        return msgspec.convert(_keys_of(checkpoint.description), networks.NetworkSettings)
     except msgspec.ValidationError as error:
         raise FileError(checkpoint.path, None, f"it has a bad setting: {error}") from None
 

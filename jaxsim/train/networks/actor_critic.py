@@ -21,17 +21,15 @@ MESSAGE_SIZE = 16
 _CHANNELS, _KERNEL = (16, 32), 3
 _REPLY_WIDTH = 64
 _orthogonal = linen.initializers.orthogonal
+_Width = Annotated[int, Meta(ge=1, lt=2**31)]
 
 
 class NetworkSettings(Struct, frozen=True, kw_only=True):
-    """The keys of `[train]` that shape the actor. Every algorithm's settings extend them.
-
-    Subclass it with `frozen=True`. Each annotated field becomes a key, whose type msgspec checks.
-    For ranges, `jaxsim.train.algorithm` has the types `Count` (from 1), `Share` (0 to 1) and
-    `Positive`.
+    """The keys of `[train]` that shape the actor. A trained policy depends on no others.
 
     Attributes:
         network: The body: "mlp", "conv" or a flax module.
+        hidden: The widths of the dense layers.
         memory: The size of a GRU, or 0 for none.
         agent_index: Whether each agent also sees its own number.
         normalize: Whether the inputs are standardized by their running mean and variance.
@@ -41,6 +39,7 @@ class NetworkSettings(Struct, frozen=True, kw_only=True):
     """
 
     network: Any = "mlp"
+    hidden: Annotated[tuple[_Width, ...], Meta(max_length=64)] = (128, 128)
     memory: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     agent_index: bool = False
     normalize: bool = False
