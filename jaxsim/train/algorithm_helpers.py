@@ -54,25 +54,22 @@ class AlgorithmHelpers:
         """The policy's network, as the settings describe it."""
         settings, num_actions = self.settings, int(self.env.action_space.n)
         parts = input_parts(observation_shapes(self.env), self._num_indices)
-        return self.by_share(actor_of(settings, num_actions, parts, settings.network))
+        return self.by_share(actor_of(settings, parts, settings.network, num_actions))
 
     def by_share(self, network: networks.Network) -> networks.Network:
         """`network`, with weights for each team or each agent if the key `share` says so."""
         counts = len(self.env.team_names), self.env.num_agents
         return separated(network, self.settings.share, *counts)
 
-    def seen(self, obs: Any, active: Array) -> Any:
-        """What a sample keeps of `obs`, whose leading axes are those of `active` [..., N]."""
-        return with_agent_index(obs, active.shape) if self.settings.agent_index else obs
-
     def seen_in(self, obs: Any, active: Array, state: Any) -> Any:
-        """What `seen` gives for one world's `obs` and `active`, with what it needs of the `state`.
+        """What a sample keeps of one world's `obs`, given its `active` [N] and its `state`.
 
         With `neighbours` or `share = "team"`, that is a named tuple. It has the observations as
         `own`, and the `neighbours` [N, K], what was `heard` in rounds, and the `teams` [N], as far
         as they are needed.
         """
-        own, settings = self.seen(obs, active), self.settings
+        settings = self.settings
+        own = with_agent_index(obs, active.shape) if settings.agent_index else obs
         return with_company(own, self.env, state, settings.neighbours, settings.share == "team")
 
     def inputs(self, weights: Any, obs: Any, leading: int) -> Any:

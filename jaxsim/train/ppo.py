@@ -228,28 +228,26 @@ class PPO(Ongoing):
         policy_loss, value_loss, entropy, _ = sums
         return policy_loss + value_loss - self.settings.entropy_weight * entropy, sums
 
-    def evaluate(self, weights: Any, obs: Any, action_mask: Array) -> tuple[Array, Array]:
-        """Apply networks without memory, of the given `weights`, to a sample's `obs`.
-
-        It gives log-probabilities [..., A] under the `action_mask`, and values [...].
-        """
-        x = self.inputs(weights, obs, action_mask.ndim - 1)
-        log_probs = networks.masked(self.actor.apply(weights["actor"], x), action_mask)
-        return log_probs, self.values(weights, x, None, None)[1]
-
     def recall(
         self, weights: Any, memory: Any, obs: Any, active: Array, action_mask: Array
     ) -> tuple[Any, Array, Array]:
-        """As `evaluate` on `weights`, `obs` and `action_mask`, but it first gives the next memory.
+        """Apply the actor and the critic, to one step or to a sequence.
 
-        `memory` is each network's by name, or None. It and `active` are as in `Network.run`.
+        Args:
+            weights: Those of each network, by name.
+            memory: That of each network that has one, by name, or None.
+            obs: A sample's.
+            active: bool [...], as in `Network.run`.
+            action_mask: bool [..., A].
+
+        Returns:
+            The next memory, the actions' log-probabilities [..., A], and the values [...].
         """
-        if memory is None:
-            return None, *self.evaluate(weights, obs, action_mask)
-        x, new = self.inputs(weights, obs, active.ndim), dict(memory)
-        new["actor"], logits = self.actor.run(weights["actor"], x, memory["actor"], active)
-        new["critic"], value = self.values(weights, x, memory.get("critic"), active)
-        return {name: new[name] for name in memory}, networks.masked(logits, action_mask), value
+        x, new = self.inputs(weights, obs, active.ndim), dict(memory or {})
+        new["actor"], logits = self.actor.run(weights["actor"], x, new.get("actor"), active)
+        new["critic"], value = self.values(weights, x, new.get("critic"), active)
+        memory = memory and {name: new[name] for name in memory}
+        return memory, networks.masked(logits, action_mask), value
 
     def values(self, weights: Any, x: Any, memory: Any, active: Any) -> tuple[Any, Array]:
         """The critic's next memory, and its values [..., N] of the inputs `x` [..., N, F].

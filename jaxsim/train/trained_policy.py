@@ -48,13 +48,13 @@ class _Origin:
     agent_index: bool
     num_agents: int  # if it tells them apart, or else 0
     teams: tuple[str, ...]  # if they have weights of their own
+    slot_teams: tuple[str, ...]  # if each slot has weights of its own
     rounds: int
     habit: Habit
     deterministic: bool
     has_values: bool  # as its outputs, in place of logits
     path: Path = dataclasses.field(compare=False)
     training: Training = dataclasses.field(compare=False)
-    slot_teams: tuple[str, ...] = ()  # if each slot has weights of its own
 
     @property
     def sight(self) -> dict[str, Any]:
@@ -184,13 +184,13 @@ def policy_of(
         agent_index=bool(train.get("agent_index")),
         num_agents=_num_indices(description) or options["num_agents"] * (share == "none"),
         teams=description.teams if share == "team" else (),
+        slot_teams=description.slot_teams or (),
         rounds=train.get("rounds", 1),
         habit=habit_for(options),
         deterministic=has_values if deterministic is None else deterministic,
         has_values=has_values,
         path=path,
         training=training_in(description),
-        slot_teams=description.slot_teams or (),
     )
     return TrainedPolicy(arrays, actor, origin)
 
@@ -223,7 +223,7 @@ def read_policy(
     require_same_fields(checkpoint.path, description.config["train"], body)
     parts = input_parts(description.observation, _num_indices(description))
     counts = len(description.teams), description.config["env"]["num_agents"]
-    actor = separated(actor_of(shape, description.actions, parts, body), shape.share, *counts)
+    actor = separated(actor_of(shape, parts, body, description.actions), shape.share, *counts)
 
     def blank(width: int = width_of(parts)) -> dict[str, Any]:
         weights = {"actor": actor.init(jax.random.key(0), actor._blank_inputs())}

@@ -30,7 +30,7 @@ def test_a_learner_that_drives_learns_the_experts_labels_and_resumes_exactly(tmp
 
     out, table = tmp_path / "broken", table_from(settings)
     with pytest.raises(tiny.Killed):
-        training.run_training(*tiny.task(), table, out, None, 0, on_update=tiny.killed_at(1))
+        training.run_training(*tiny.task(), table, out, save_seconds=0, on_update=tiny.killed_at(1))
     with pytest.raises(ValueError, match="whose expert is .*Greedy.* and not 'pibt'"):
         train(*tiny.task(), out, **settings | {"expert": "pibt"})
     train(*tiny.task(), out, **settings)
@@ -50,7 +50,7 @@ def test_the_solver_finishes_what_the_learner_began_and_its_plans_repeat(tmp_pat
 
     out, table = tmp_path / "broken", table_from(settings)
     with pytest.raises(tiny.Killed):
-        training.run_training(*world, table, out, None, 0, on_update=tiny.killed_at(1))
+        training.run_training(*world, table, out, save_seconds=0, on_update=tiny.killed_at(1))
     train(*world, out, **settings)
     np.testing.assert_array_equal(tiny.weights_of(out), tiny.weights_of(tmp_path / "whole"))
 

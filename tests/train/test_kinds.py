@@ -100,7 +100,7 @@ def test_a_loaded_policy_scores_as_the_trainer_does(seeds):
         active, mask = jnp.ones(2, bool), jnp.ones((2, 5), bool).at[0, 1].set(False)
         ts = jaxsim.TimeStep(obs, None, None, None, None, active, mask, None, {})
         carry, scores = policy.score(key, memory, None, ts, params)
-        seen = ppo.seen(obs, active)
+        seen = ppo.seen_in(obs, active, None)
         new, log_probs, _ = ppo.recall(learner.weights, {"actor": memory}, seen, active, mask)
         return (carry, scores), (new["actor"], log_probs + jax.random.gumbel(key, (2, 5)))
 

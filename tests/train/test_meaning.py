@@ -32,9 +32,6 @@ class Net(linen.Module):
 class Valued(PPO):
     has_values = True
 
-    def seen(self, obs, active):
-        return super().seen(obs, active)
-
 
 OWN = tiny.TRAIN | {"algorithm": Valued, "network": Net(), "updates": 1}
 

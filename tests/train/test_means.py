@@ -26,8 +26,8 @@ RIGHT = jnp.arange(5) == 4
 class SurePPO(ppo.PPO):
     """All go right, and every agent on the grid expects 8."""
 
-    def evaluate(self, weights, obs, action_mask):
-        return networks.masked(0.0, action_mask & RIGHT), 8.0 * obs.any(axis=1)
+    def recall(self, weights, memory, obs, active, action_mask):
+        return None, networks.masked(0.0, action_mask & RIGHT), 8.0 * obs.any(axis=1)
 
 
 class SureIQL(qmix.QMIX):

@@ -86,9 +86,9 @@ def test_a_truncation_is_bootstrapped_from_the_episodes_last_observation():
     env, params = jaxsim.make("Pathfinding-v0", scenarios=hall, observation="vector", max_steps=1)
 
     class GoingRight(PPO):
-        def evaluate(self, weights, obs, action_mask):
+        def recall(self, weights, memory, obs, active, action_mask):
             """A state's value is its column."""
-            return networks.masked(0.0, jnp.arange(5)[None] == 4), obs[:, 1]
+            return None, networks.masked(0.0, jnp.arange(5)[None] == 4), obs[:, 1]
 
     ppo = GoingRight(
         env, Settings(worlds=1, rollout_steps=3, discount=0.25), tuple(jax.devices()[:1])

@@ -69,7 +69,9 @@ def test_teams_with_memory_resume_exactly_and_never_take_a_masked_action(tmp_pat
     train(env, params, whole, **EVERYTHING)
     table = table_from(EVERYTHING)
     with pytest.raises(tiny.Killed):
-        training.run_training(env, params, table, broken, None, 0, on_update=tiny.killed_at(2))
+        training.run_training(
+            env, params, table, broken, save_seconds=0, on_update=tiny.killed_at(2)
+        )
     train(env, params, broken, **EVERYTHING)
     np.testing.assert_array_equal(tiny.weights_of(broken), tiny.weights_of(whole))
     batch = jaxsim.Batch(env, 16)

@@ -139,7 +139,7 @@ def test_an_imitator_with_every_option_resumes_exactly_and_ppo_goes_on_from_it(t
     train(*crowd(), whole, **IMITATION)
     table = table_from(IMITATION)
     with pytest.raises(tiny.Killed):
-        training.run_training(*crowd(), table, broken, None, 0, on_update=tiny.killed_at(2))
+        training.run_training(*crowd(), table, broken, save_seconds=0, on_update=tiny.killed_at(2))
     train(*crowd(), broken, **IMITATION)
     np.testing.assert_array_equal(tiny.weights_of(broken), tiny.weights_of(whole))
     assert tiny.metrics_of(broken) == tiny.metrics_of(whole)

@@ -40,7 +40,16 @@ def command(
             label = None if row["return"] is None else f"Return {row['return']:8.3f}"
             bar.update(task, advance=1, description=label or "Training")
 
-        rows = run_training(env, params, table, out, id, save_every, on_resume, on_update)
+        rows = run_training(
+            env,
+            params,
+            table,
+            out,
+            task_id=id,
+            save_seconds=save_every,
+            on_resume=on_resume,
+            on_update=on_update,
+        )
 
     report = training.report(out, rows)
     if as_json:

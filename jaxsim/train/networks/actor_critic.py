@@ -1,6 +1,5 @@
 """The networks of the actor and the critic, layer by layer."""
 
-import dataclasses
 import math
 from typing import Annotated, Any, Literal, cast
 
@@ -48,29 +47,21 @@ class NetworkSettings(Struct, frozen=True, kw_only=True):
     share: Literal["all", "team", "none"] = "all"
 
 
-class Perceptron(linen.Module):
-    hidden: tuple[int, ...]
-    outputs: int
-    output_gain: float
-
-    @linen.compact
-    def __call__(self, x: Array) -> Array:
-        """[..., F] to [..., outputs]"""
-        return _output(_layers(x, self.hidden), self.outputs, self.output_gain)
-
-
-class Network(Perceptron):
+class Network(linen.Module):
     """A body, then a GRU if `memory` is not 0, then a linear layer.
 
     With `neighbours`, its inputs are a `Seen`. If it `listens`, two more layers before the last
     take in what the neighbours have chosen.
     """
 
-    parts: Parts = ()
-    body: Any = "mlp"  # or "conv", or a user's module
-    memory: int = 0
-    neighbours: int = dataclasses.field(default=0, kw_only=True)  # the radius
-    listens: bool = dataclasses.field(default=False, kw_only=True)
+    parts: Parts
+    body: Any  # "mlp", "conv", or a user's module
+    hidden: tuple[int, ...]
+    memory: int
+    outputs: int
+    output_gain: float
+    neighbours: int = 0  # the radius
+    listens: bool = False
 
     def __call__(self, x: Any) -> Array:
         """[..., F] to [..., outputs], with a blank memory."""
@@ -227,7 +218,7 @@ def actor(
         body: As the setting `network`.
         memory: The size of a GRU, or 0 for none.
     """
-    return Network(hidden, num_actions, 0.01, parts, body, memory)
+    return Network(parts, body, hidden, memory, num_actions, output_gain=0.01)
 
 
 def critic(
@@ -237,7 +228,7 @@ def critic(
 
     `hidden`, `parts`, `body` and `memory` are as for `actor`.
     """
-    return Network(hidden, outputs, 0.1, parts, body, memory)
+    return Network(parts, body, hidden, memory, outputs, output_gain=0.1)
 
 
 def masked(logits: Any, action_mask: Array) -> Array:
@@ -289,7 +280,8 @@ def _dense(width: int, name: str, gain: float = 2**0.5) -> linen.Dense:
     return linen.Dense(width, kernel_init=_orthogonal(gain), name=name)
 
 
-def actor_of(settings: Any, num_actions: int, parts: Parts, body: Any) -> Network:
+def actor_of(settings: NetworkSettings, parts: Parts, body: Any, num_actions: int) -> Network:
+    """`body` stands for the setting `network`, of which a checkpoint has only the name."""
     if settings.rounds > 1 and not settings.neighbours:
         cause = "in rounds, agents hear their neighbours' choices, so neighbours must be at least 1"
         raise OptionError(cause, "rounds")

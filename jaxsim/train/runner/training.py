@@ -42,6 +42,7 @@ def run_training(
     params: Params,
     table: TrainTable,
     out: Path,
+    *,
     task_id: str | None = None,
     save_seconds: float = 30,
     on_resume: Callable[[Path, int], object] = lambda folder, update: None,
