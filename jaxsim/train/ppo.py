@@ -99,12 +99,9 @@ class PPO(Ongoing):
 
         def step(worlds: Worlds, key: Array) -> tuple[Worlds, Any]:
             action_key, step_key = jax.random.split(key)
-            obs, action = self.look(worlds), None
-            if self.settings.rounds > 1:
-                _, obs, action = self._draw(action_key, weights, worlds, obs)
+            _, obs, action = self._draw(action_key, weights, worlds, self.look(worlds))
+            # This repeats the pass of the actor, which XLA runs only once unless there are rounds.
             memory, log_probs, value = judge(worlds, obs)
-            if action is None:
-                action = jax.random.categorical(action_key, log_probs).astype(jnp.int32)
             chosen = networks.of_action(log_probs, action)
             sample = Sample(obs, worlds.active, worlds.action_mask, action, chosen, value)
             if self.settings.opponents:

@@ -26,6 +26,9 @@ RIGHT = jnp.arange(5) == 4
 class SurePPO(ppo.PPO):
     """All go right, and every agent on the grid expects 8."""
 
+    def choose(self, key, weights, memory, obs, state, action_mask):
+        return None, obs, action_mask & RIGHT
+
     def recall(self, weights, memory, obs, active, action_mask):
         return None, networks.masked(0.0, action_mask & RIGHT), 8.0 * obs.any(axis=1)
 

@@ -86,6 +86,9 @@ def test_a_truncation_is_bootstrapped_from_the_episodes_last_observation():
     env, params = jaxsim.make("Pathfinding-v0", scenarios=hall, observation="vector", max_steps=1)
 
     class GoingRight(PPO):
+        def choose(self, key, weights, memory, obs, state, action_mask):
+            return None, obs, jnp.arange(5)[None] == 4
+
         def recall(self, weights, memory, obs, active, action_mask):
             """A state's value is its column."""
             return None, networks.masked(0.0, jnp.arange(5)[None] == 4), obs[:, 1]
