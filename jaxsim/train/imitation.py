@@ -1,5 +1,8 @@
 """Imitation of a policy or of a planner.
 
+In each update the expert plays from a start, and the learner learns its actions. That start is a
+new episode or, as in DAgger (Ross et al., 2011), the state to which the learner's own play has led.
+
 To change the algorithm, copy this file, edit it, and give its class to `train` as `algorithm`.
 """
 
@@ -27,21 +30,24 @@ _PLAYING_ON = 3  # an index that the three keys of an episode do not have
 
 class Settings(AlgorithmSettings, frozen=True):
     expert: Any = None
-    learner_share: Share = 0.0
     solve_iterations: Count = 5
-    for_shield: bool = False
-    temperature: Positive = 1.0
+    solve_round_size: Count = 32
+    learner_share: Share = 0.0
     learner_steps: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     team_sizes: tuple[Count, Count] | None = None
     reuse: Annotated[int, Meta(ge=1, le=1000)] = 1
     mirror: bool = False
-    solve_round_size: Count = 32
+    for_shield: bool = False
+    temperature: Positive = 1.0
 
     def __post_init__(self) -> None:
         if self.expert is None:
             raise ValueError('imitation needs an expert: a policy, or "solve"')
-        if self.learner_share and self.learner_steps:
-            raise ValueError("give learner_share or learner_steps, and not both")
+
+    @property
+    def learner_plays(self) -> bool:
+        """Either key turns DAgger on. `_play_on` has the default of the other."""
+        return bool(self.learner_share or self.learner_steps)
 
 
 class _Plans(NamedTuple):
@@ -55,7 +61,7 @@ class _Worlds(NamedTuple):
     """Nothing of the expert's outlives its update, so a checkpoint holds no plans."""
 
     start: Any = None  # the states and time steps from which the expert takes over
-    memory: Any = None  # the learner's there, with `learner_steps`
+    memory: Any = None  # the learner's there
     kept: Any = None  # earlier updates' samples, [worlds, reuse - 1, T, N, ...]
     plans: _Plans | None = None
 
@@ -64,7 +70,6 @@ class _Play(NamedTuple):
     state: Any
     ts: TimeStep
     expert: Any  # a policy's carry, or whether the world is still on its plan
-    memory: Any  # the learner's
     paid: Array  # float32 [N]
 
 
@@ -78,13 +83,14 @@ class _Sample(NamedTuple):
 
 
 class _Pupil(struct.PyTreeNode):
-    """The learner as a policy."""
+    """The learner as a policy, which begins with `memory`."""
 
     weights: Any
+    memory: Any
     algorithm: "Imitation" = struct.field(pytree_node=False)
 
     def init(self, key: Array, state: Any, params: Any) -> Any:
-        return self.algorithm._blank_memory(state.used.shape)
+        return self.memory
 
     def score(self, key: Array, memory: Any, state: Any, ts: TimeStep, params: Any) -> Any:
         obs = self.algorithm.seen_in(ts.obs, ts.active, state)
@@ -106,7 +112,7 @@ class Imitation(Algorithm):
         state, ts = self._new_world(key, params)
         self._require_fit(key, state, ts, params)
         worlds = _Worlds()
-        if settings.learner_steps:
+        if settings.learner_plays:
             start = jax.vmap(self._new_world, (0, None))(keys, params)
             worlds = _Worlds(start, self._blank_memory(start[0].used.shape))
         if settings.reuse > 1:
@@ -136,13 +142,13 @@ class Imitation(Algorithm):
         worlds = worlds or _Worlds()
         if not pathfinding.is_planner(self.settings.expert):
             return worlds
-        # On one device, or each would pose all the problems.
-        settings, weights = self.settings, jax.device_put(weights, self.devices[0])
+        settings = self.settings
         for attempt in range(-(-_MOST_UNSOLVED // settings.worlds)):
-            drawn = jax.random.fold_in(key, attempt) if attempt else key
-            is_new = attempt or worlds.start is None
-            start = self._starts(drawn, weights, params) if is_new else worlds.start
-            scenarios = self._problems(start[0])
+            if attempt or worlds.start is None:
+                start = self._new_worlds(jax.random.fold_in(key, attempt), params)
+                memory = jax.tree.map(jnp.zeros_like, worlds.memory)
+                worlds = worlds._replace(start=start, memory=memory)
+            scenarios = self._problems(worlds.start[0])
             effort = settings.solve_iterations, settings.solve_round_size
             plan = pathfinding.plans_of(settings.expert, scenarios, *effort)
             if plan.solved.any():
@@ -154,7 +160,7 @@ class Imitation(Algorithm):
         positions = plan.positions.take(range(steps), axis=1, mode="clip")
         positions[~plan.solved] = -1
         actions = np.pad(plan.actions, ((0, 0), (0, steps), (0, 0)))[:, :steps]
-        worlds = worlds._replace(start=start, plans=_Plans(positions, actions))
+        worlds = worlds._replace(plans=_Plans(positions, actions))
         return cast("_Worlds", jax.device_put(worlds, self.shardings[1]))
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -162,19 +168,10 @@ class Imitation(Algorithm):
         return jax.vmap(lambda state: pathfinding.problem_of(self.env, state))(states)
 
     @functools.partial(jax.jit, static_argnums=0)
-    def _starts(self, key: Array, weights: Any, params: Any) -> Any:
-        """The states and time steps of new episodes, at which the solver takes over."""
-        settings, (reset_key, lead_key, length_key) = self.settings, jax.random.split(key, 3)
-        reset = jax.vmap(self._new_world, (0, None))
-        start = reset(jax.random.split(reset_key, settings.worlds), params)
-        if count := round(settings.learner_share * settings.worlds):
-            length = jax.random.randint(length_key, (), 0, settings.rollout_steps) + 1
-            lead = functools.partial(self._lead, weights, params, length)
-            led = jax.vmap(lead)(
-                jax.random.split(lead_key, count), *jax.tree.map(lambda x: x[:count], start)
-            )
-            start = jax.tree.map(lambda each, some: each.at[:count].set(some), start, led)
-        return start
+    def _new_worlds(self, key: Array, params: Any) -> Any:
+        """The states and time steps of new episodes, for all devices."""
+        keys = jax.random.split(key, self.settings.worlds)
+        return jax.vmap(self._new_world, (0, None))(keys, params)
 
     def _new_world(self, key: Array, params: Any) -> Any:
         if self.settings.team_sizes:
@@ -183,41 +180,13 @@ class Imitation(Algorithm):
             params = dataclasses.replace(params, num_active=size)
         return self.env.reset(key, params)
 
-    def _lead(
-        self, weights: Any, params: Any, length: Array, key: Array, state: Any, ts: TimeStep
-    ) -> Any:
-        """One world's state and time step, after the learner has played `length` shielded steps."""
-        pupil, (init_key, steps_key) = Shielded(_Pupil(weights, self)), jax.random.split(key)
-
-        first = pupil.init(init_key, state, params), (state, ts)
-        return self._played(steps_key, pupil, first, length, params)[1]
-
-    def _play_on(self, key: Array, weights: Any, memory: Any, start: Any, params: Any) -> Any:
-        """One world's memory and start, `learner_steps` later. A new episode follows its end."""
-        steps_key, reset_key = jax.random.split(key)
-        pupil, length = _Pupil(weights, self), self.settings.learner_steps
-        memory, start = self._played(steps_key, pupil, (memory, start), length, params)
-        new = self._blank_memory(start[0].used.shape), self._new_world(reset_key, params)
-        return jax.tree.map(functools.partial(jnp.where, start[0].done), new, (memory, start))
-
-    def _played(self, key: Array, policy: Any, first: Any, length: Any, params: Any) -> Any:
-        """`first` is the policy's carry, and a state with its time step. So is the result."""
-
-        def step(index: Array, play: tuple[Any, Any]) -> tuple[Any, Any]:
-            act_key, step_key = jax.random.split(jax.random.fold_in(key, index))
-            carry, (state, ts) = play
-            carry, actions = policy.act(act_key, carry, state, ts, params)
-            return carry, self.env.step(step_key, state, actions, params)
-
-        return lax.fori_loop(0, length, step, first)
-
     def play(
         self, key: Array, weights: Any, worlds: _Worlds | None, params: Any
     ) -> tuple[_Worlds, _Sample, dict[str, Any]]:
         """Samples [T, worlds, N], and the means of the episodes as they stand after them."""
         keys, (start, memory, kept, plans) = self._keys(key), worlds or _Worlds()
-        episodes = jax.vmap(self._episode, (0, None, 0, 0, None), (0, 1))
-        last, samples = episodes(keys, weights, start, plans, params)
+        episodes = jax.vmap(self._episode, (0, 0, 0, None), (0, 1))
+        last, samples = episodes(keys, start, plans, params)
         team_return, everywhere = last.paid.sum(axis=1), jnp.ones(len(keys), bool)
         ended = {
             "return": team_return / jnp.maximum(last.state.used.sum(axis=1), 1),
@@ -229,7 +198,7 @@ class Imitation(Algorithm):
 
         if kept is not None:
             samples, kept = with_kept(samples, kept)
-        if not self.settings.learner_steps:
+        if not self.settings.learner_plays:
             return _Worlds(kept=kept), samples, statistics
         play_on = jax.vmap(self._play_on, (0, None, 0, 0, None))
         keys = jax.vmap(jax.random.fold_in, (0, None))(keys, _PLAYING_ON)
@@ -237,36 +206,52 @@ class Imitation(Algorithm):
         return _Worlds(start, memory, kept), samples, statistics
 
     def _episode(
-        self, key: Array, weights: Any, start: Any, plan: _Plans | None, params: Any
+        self, key: Array, start: Any, plan: _Plans | None, params: Any
     ) -> tuple[_Play, _Sample]:
-        """T steps of one world, from its `start` or else from a reset. Samples [T, N]."""
-        expert, share = self.settings.expert, self.settings.learner_share
-        pupil, (reset_key, init_key, steps_key) = _Pupil(weights, self), jax.random.split(key, 3)
+        """The expert's T steps of one world, from its `start` or from a reset. Samples [T, N]."""
+        expert, (reset_key, init_key, steps_key) = self.settings.expert, jax.random.split(key, 3)
 
         def step(play: _Play, index: Array) -> tuple[_Play, _Sample]:
-            keys = jax.random.split(jax.random.fold_in(steps_key, index), 4)
-            label_key, own_key, driver_key, step_key = keys
-            state, ts, carry, memory, paid = play
+            label_key, step_key = jax.random.split(jax.random.fold_in(steps_key, index))
+            state, ts, carry, paid = play
             if plan is None:
                 carry, label = expert.act(label_key, carry, state, ts, params)
-                actions = label = label.astype(jnp.int32)
-                if share:
-                    memory, own = pupil.act(own_key, memory, state, ts, params)
-                    actions = jnp.where(jax.random.bernoulli(driver_key, share), own, label)
+                label, active = label.astype(jnp.int32), ts.active
             else:
                 # A delay or another rule for collisions can take a world off its plan.
                 carry &= grid.same_cell(state.positions, plan.positions[index]).all(where=ts.active)
-                actions = label = plan.actions[index]
-            active = ts.active if plan is None else ts.active & carry
+                label, active = plan.actions[index], ts.active & carry
             sample = self._sample(label_key, state, ts, active, label)
-            state, ts = self.env.step(step_key, state, actions, params)
-            return _Play(state, ts, carry, memory, paid + ts.reward), sample
+            state, ts = self.env.step(step_key, state, label, params)
+            return _Play(state, ts, carry, paid + ts.reward), sample
 
         state, ts = start or self._new_world(reset_key, params)
         carry = expert.init(init_key, state, params) if plan is None else jnp.bool_(True)
-        memory = pupil.init(init_key, state, params)
-        first = _Play(state, ts, carry, memory, jnp.zeros_like(ts.reward))
+        first = _Play(state, ts, carry, jnp.zeros_like(ts.reward))
         return lax.scan(step, first, jnp.arange(self.settings.rollout_steps))
+
+    def _play_on(self, key: Array, weights: Any, memory: Any, start: Any, params: Any) -> Any:
+        """One world's next memory and start: where the learner gets to, or else a new episode."""
+        settings, (steps_key, reset_key, init_key, coin_key) = (
+            self.settings,
+            jax.random.split(key, 4),
+        )
+        pupil = _Pupil(weights, memory, self)
+        player: Any = Shielded(pupil) if settings.for_shield else pupil
+
+        def step(index: Array, play: tuple[Any, Any]) -> tuple[Any, Any]:
+            act_key, step_key = jax.random.split(jax.random.fold_in(steps_key, index))
+            carry, (state, ts) = play
+            carry, actions = player.act(act_key, carry, state, ts, params)
+            return carry, self.env.step(step_key, state, actions, params)
+
+        steps = settings.learner_steps or -(-settings.rollout_steps // 4)
+        first = player.init(init_key, start[0], params), start
+        carry, start = lax.fori_loop(0, steps, step, first)
+        led = carry.inner if settings.for_shield else carry, start
+        new = self._blank_memory(start[0].used.shape), self._new_world(reset_key, params)
+        goes_on = jax.random.bernoulli(coin_key, settings.learner_share or 1.0) & ~start[0].done
+        return jax.tree.map(functools.partial(jnp.where, goes_on), led, new)
 
     def _sample(self, key: Array, state: Any, ts: TimeStep, active: Array, label: Array) -> _Sample:
         mask = ts.action_mask

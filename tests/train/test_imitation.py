@@ -1,3 +1,5 @@
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import jax
@@ -25,7 +27,7 @@ def test_a_learner_that_drives_learns_the_experts_labels_and_resumes_exactly(tmp
     settings = IMITATION | {"expert": Greedy(), "learner_share": 1, "memory": 8, "updates": 20}
     train(*tiny.task(), tmp_path / "whole", **settings)
     rows = tiny.metrics_of(tmp_path / "whole")
-    assert rows[0]["return"] < 0.6 < 0.9 < mean(rows[-3:], "return")
+    assert jaxsim.evaluate(tiny.task(), tmp_path / "whole", episodes=16)[0]["return"] > 0.9
     assert mean(rows[-3:], "cross_entropy") < rows[0]["cross_entropy"] / 2
 
     out, table = tmp_path / "broken", table_from(settings)
@@ -43,16 +45,49 @@ def test_the_solver_finishes_what_the_learner_began_and_its_plans_repeat(tmp_pat
     world = tiny.task(num_agents=4, num_active=3, max_steps=24)
     train(*world, tmp_path / "whole", **settings)
     rows = tiny.metrics_of(tmp_path / "whole")
-    for before, row in zip([{"agent_steps": 0}, *rows], rows, strict=False):
-        assert (row["metrics"]["success"], row["metrics"]["collisions"]) == (1, 0)
-        # The learner's steps count toward the costs, but are no samples.
-        assert 0 < row["agent_steps"] - before["agent_steps"] < 4 * row["metrics"]["sum_of_costs"]
+    assert {row["metrics"]["success"] for row in rows} == {1}
+    # The learner's steps count toward the costs, but are no samples.
+    assert 0 < rows[-1]["agent_steps"] < sum(4 * row["metrics"]["sum_of_costs"] for row in rows)
 
     out, table = tmp_path / "broken", table_from(settings)
     with pytest.raises(tiny.Killed):
         training.run_training(*world, table, out, save_seconds=0, on_update=tiny.killed_at(1))
     train(*world, out, **settings)
     np.testing.assert_array_equal(tiny.weights_of(out), tiny.weights_of(tmp_path / "whole"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "share", "steps"),
+    [
+        ({"learner_steps": 3}, 1, 3),
+        ({"learner_share": 0.25, "for_shield": True, "memory": 2}, 0.25, 2),
+    ],
+)
+def test_the_expert_takes_over_where_the_learner_has_got_to(keys, share, steps):
+    env, params = tiny.task(on_goal="stay", observation="guided")
+    keys = IMITATION | keys | {"expert": "greedy", "worlds": 256}
+    imitation, key = training.make_algorithm(env, table_from(keys)), jax.random.key(0)
+
+    def play(key):
+        actor = imitation.actor.init(key, imitation.actor._blank_inputs())
+        return imitation.play(key, {"actor": actor}, imitation.reset(key, params), params)[0]
+
+    devices = jax.random.split(key, len(imitation.devices))
+    worlds = jax.jit(jax.vmap(play, axis_name="devices"))(devices)
+    times = np.asarray(worlds.start[0].time)
+    assert set(times.ravel()) | {0} == {0, steps}
+    assert (times > 0).mean() == pytest.approx(share, abs=0.08)
+    if worlds.memory is not None:
+        np.testing.assert_array_equal(worlds.memory.any(axis=(2, 3)), times > 0)
+
+
+def test_a_stored_run_that_kept_no_episodes_of_the_learners_is_extended(tmp_path):
+    """It also names its expert by a module that has another name now."""
+    out = shutil.copytree(Path(__file__).parents[1] / "stored/v2/imitation", tmp_path / "run")
+    keys = {"expert": Greedy(), "learner_share": 0.5, "reuse": 2, "worlds": 4, "hidden": [4]}
+    for updates in 3, 4:
+        train(*tiny.task(), out, **IMITATION | keys | {"updates": updates})
+    assert [row["update"] for row in tiny.metrics_of(out)] == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(

@@ -243,7 +243,6 @@ def test_team_sizes_are_drawn_for_each_episode():
         ({"neighbours": 33}, "neighbours cannot be 33"),
         ({"team_sizes": [2, 6]}, "up to the task's 5"),
         ({"team_sizes": [3, 2]}, "the fewest agents and then the most"),
-        ({"learner_share": 0.5}, "learner_share or learner_steps"),
         ({"reuse": 1000, "worlds": 2**20}, "x reuse"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,7 +50,7 @@ class RunConfig(NamedTuple):
             theirs = self.defaults[table] | stored[table]
             for name in ours | theirs:
                 there, here = theirs.get(name), ours.get(name)
-                if there == here or (table == "train" and name in free):
+                if _comparable(there) == _comparable(here) or (table == "train" and name in free):
                     continue
                 if name not in ours:
                     cause = f"its run has the option {name}, which this jaxsim or task lacks"
@@ -76,6 +77,11 @@ def run_config(
             defaults[name] = _plain(jnp.asarray(default))
     train = table.stored() | {MADE_FROM: made_from or {}}
     return RunConfig(_as_json(options, train), _as_json(defaults, table.defaults()))
+
+
+def _comparable(value: Any) -> Any:
+    """An expert of jaxsim's is stored with its module, and that differs between releases."""
+    return re.sub(r"^jaxsim\.[\w.]+:", "jaxsim:", value) if isinstance(value, str) else value
 
 
 def _as_json(options: dict[str, Any], train: dict[str, Any]) -> Tables:

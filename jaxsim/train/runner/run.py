@@ -24,6 +24,7 @@ from jaxsim.runtime.interrupts import saving
 from jaxsim.runtime.memory import call_if_it_fits, require_fit
 from jaxsim.train.algorithm import Algorithm
 from jaxsim.train.curve import draw_curve, is_outdated
+from jaxsim.train.imitation import Imitation
 from jaxsim.train.networks.inputs import observation_shapes
 from jaxsim.train.networks.user_networks import require_same_fields
 from jaxsim.train.random_keys import evaluation_key, opponent_key, preparation_key, training_key
@@ -90,21 +91,34 @@ class Run:
         if self.is_finished and replanned == self.schedule.updates:
             return
         if self.saved is not None:
-            learner, worlds = self.saved.read("training", template)
+            learner, worlds = self._restored(self.saved, template)
             if self.schedule.init is not None:
                 self._keep_scale(self.saved.read("policy", {"scale": algorithm._scale})["scale"])
         else:
             weights = dict(weights)
             self._keep_scale(weights.pop("scale", algorithm._scale))
-            args = algorithm, training_key(self.schedule.seed, 0), self.params
-            what = f"{algorithm.settings.worlds:,} worlds"
-            learner, worlds = call_if_it_fits(what, algorithm.devices, _START, *args)
+            learner, worlds = self._started()
             learner = learner._replace(weights=learner.weights | weights)
         self._learner, self._worlds = jax.device_put((learner, worlds), algorithm.shardings)
         self._log = stack.enter_context(contextlib.closing(Log(self.out, self.rows)))
         if self._stored != self.config.tables:
             write_config(self.out, self.config.tables)
         self._last_save = time.perf_counter()
+
+    def _started(self) -> Any:
+        algorithm, key = self.algorithm, training_key(self.schedule.seed, 0)
+        what = f"{algorithm.settings.worlds:,} worlds"
+        return call_if_it_fits(what, algorithm.devices, _START, algorithm, key, self.params)
+
+    def _restored(self, saved: checkpoint.Checkpoint, template: Any) -> Any:
+        train, (learner, worlds) = saved.description.config["train"], template
+        is_led = isinstance(self.algorithm, Imitation) and train.get("learner_share")
+        if not is_led or MADE_FROM in train:
+            return saved.read("training", template)
+        # Before there was `made_from`, such a run stored no episodes, so new ones begin.
+        stored = learner, worlds._replace(start=None, memory=None)
+        learner, worlds = saved.read("training", stored)
+        return learner, self._started()[1]._replace(kept=worlds.kept)
 
     def _keep_scale(self, scale: Any) -> None:
         """Weights that were learned on another map must see inputs that are scaled as they were."""
