@@ -85,7 +85,8 @@ PAGES = {
         train.qmix.QMIX train.ppo.PPO train.ppo.advantages
         train.pathfinding.problem_of train.pathfinding.is_planner train.pathfinding.plans_of
         train.pathfinding.rivals train.samples.with_kept train.samples.mirrored
-        train.networks.NetworkSettings train.networks.actor train.networks.critic
+        train.networks.NetworkSettings train.algorithm.AlgorithmSettings
+        train.networks.actor train.networks.critic
         train.networks.Network.run train.networks.masked train.networks.of_action
         train.networks.own_part
         """,
