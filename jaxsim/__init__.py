@@ -9,6 +9,7 @@ from jaxsim.briefing import Briefing
 from jaxsim.env import Env
 from jaxsim.experiments.functions import cross_play, evaluate, load_env, sweep
 from jaxsim.formats.movingai import load_cells, load_map, load_queries, load_scenario
+from jaxsim.formats.order_log import OrderLog, load_orders
 from jaxsim.formats.plan import load_plan, save_plan
 from jaxsim.formats.text_map import text_map
 from jaxsim.grid import Outcome
@@ -38,6 +39,7 @@ __all__ = [
     "Briefing",
     "Env",
     "LeagueResult",
+    "OrderLog",
     "Outcome",
     "Params",
     "Plan",
@@ -62,6 +64,7 @@ __all__ = [
     "load_env",
     "load_league",
     "load_map",
+    "load_orders",
     "load_plan",
     "load_queries",
     "load_scenario",

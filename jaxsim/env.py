@@ -55,6 +55,7 @@ class Env(Movement[StateT, ParamsT]):
         limits: The lowest and highest value of each numeric option, likewise.
         landmarks_option: The name of the option that counts a scenario's landmarks, if there is
             one. `make` sets that option from `scenarios`.
+        path_options: The params that may be given as a file's path, which `prepare_params` reads.
         team_names: The names of the teams, if agents play in teams. See `team_indices`.
     """
 

@@ -1,6 +1,7 @@
 """The values of an env that can change without a new compilation."""
 
 import dataclasses
+import os
 from typing import Any
 
 import jax.numpy as jnp
@@ -28,7 +29,8 @@ class Params(struct.PyTreeNode):
     not checked.
 
     A task subclasses this to add fields. A default that is a `bool`, an `int` or a `float` fixes
-    the field's dtype. A field whose default is None takes an array.
+    the field's dtype. A field whose default is None takes an array. If a task changes the default
+    of a field below to None, its `prepare_params` must fill in a value.
 
     Attributes:
         max_steps: The time limit, at which an episode is truncated.
@@ -98,15 +100,29 @@ _SOURCES = ("walls", "scenarios", "scenario_weights")
 
 
 def _value(params: Params, name: str, value: Any, default: Any) -> Any:
+    if name in params._env.path_options and isinstance(value, str | os.PathLike):
+        return value
+    if default is None and value is not None:
+        default = param_defaults(Params).get(name)
     if type(default) not in _DTYPES:
         try:
-            return None if value is None else jnp.array(as_array(name, value))
+            given = None if value is None else as_array(name, value)
         except OptionError:
             if not isinstance(value, list | tuple):
                 raise
             return value  # `prepare_params` may know how to pad ragged lists
+        return None if given is None else _without_wrapping(name, given)
     limits = params._env.limits | {"num_active": (1, params._env.num_agents)}
     return jnp.asarray(as_scalar(name, value, _DTYPES[type(default)], *limits.get(name, ())))
+
+
+def _without_wrapping(name: str, given: HostArray) -> Array:
+    """JAX cuts integers of 64 bits to 32."""
+    array = jnp.array(given)
+    is_cut = given.dtype != array.dtype and not is_traced(given) and given.dtype.kind in "iu"
+    if is_cut and (wrong := given[given != given.astype(array.dtype)]).size:
+        raise OptionError(f"{name} holds {wrong[0]:,}, which does not fit in 32 bits", name)
+    return array
 
 
 def _sources(params: Params, changes: dict[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ PAGES = {
         "Scenarios and map files",
         "[Scenarios and maps](../scenarios.md) shows these in use.",
         "Scenario stack_scenarios load_map load_cells load_scenario load_queries text_map"
-        " load_league scenarios",
+        " load_league load_orders OrderLog scenarios",
     ),
     "tasks": Page(
         "Task classes",

@@ -1,10 +1,45 @@
 """A user's orders and stations, checked on the host."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
+
+_MOST_EXACT = 2**24  # of float32's whole numbers
+
+
+class _BadStop(ValueError):
+    def __init__(self, message: str, order: int = 0) -> None:
+        super().__init__(message)
+        self.order = order
+
+
+@contextlib.contextmanager
+def pointing_into(path: Any, lines: np.ndarray | None) -> Iterator[None]:
+    """Name the file that the orders are from, if any, and which of its `lines` [M] is at fault."""
+    try:
+        yield
+    except _BadStop as error:
+        if path is None:
+            raise
+        place = path if lines is None else f"{path}, line {lines[error.order]}"
+        raise ValueError(f"{place}: {error}") from None
+
+
+def as_times(order_times: Any) -> np.ndarray:
+    """int32 [M]."""
+    times = np.asarray(order_times)
+    highest = _MOST_EXACT - 1 if times.dtype == np.float32 else 2**31 - 2
+    if len(
+        wrong := np.flatnonzero(~((times >= 0) & (times <= highest) & (times == times.round())))
+    ):
+        wanted = f"whole numbers of steps from 0 to {highest:,}"
+        raise ValueError(
+            f"order_times must be {wanted}, but order {wrong[0]} has {times[wrong[0]]}"
+        )
+    return times.astype(np.int32)
 
 
 def as_listed(orders: Any) -> np.ndarray:
@@ -45,8 +80,9 @@ def floor_of(walls: np.ndarray, listed: np.ndarray | None, **stations: Any) -> n
         _require_none(listed, (listed >= walls.shape).any(axis=2), "off the map")
         labels = regions[listed[..., 0], listed[..., 1]]
         _require_none(listed, is_stop & (labels == 0), "on a wall")
-        _require_none(listed, is_stop & (labels != labels[0, 0]), "out of reach of order 0")
-        used = [labels[0, 0]]
+        used = [np.bincount(labels[is_stop]).argmax()]
+        inside = np.argmax((is_stop & (labels == used[0])).any(axis=1))
+        _require_none(listed, is_stop & (labels != used[0]), f"out of reach of order {inside}")
     for name, cells in stations.items():
         if cells is not None:
             if not len(own := np.unique(regions[np.asarray(cells) & ~walls])):
@@ -62,4 +98,4 @@ def _require_none(listed: np.ndarray, wrong: Any, cause: str) -> None:
     if wrong.any():
         order, stop = np.argwhere(wrong)[0]
         cell = tuple(listed[order, stop].tolist())
-        raise ValueError(f"stop {stop} of order {order}, {cell}, is {cause}")
+        raise _BadStop(f"stop {stop} of order {order}, {cell}, is {cause}", order)

@@ -9,6 +9,8 @@ from jax import Array, lax
 
 from jaxsim import grid
 
+from .timetable import Timetable
+
 NOBODY = NO_ORDER = -1
 
 _PRECISION = 30  # bits
@@ -23,7 +25,7 @@ class Orders(struct.PyTreeNode):
         lengths: int32 [P]: the number of stops, or 0 for an empty place.
         visited: int32 [P]: how many of them its robot has reached.
         numbers: int32 [P]: the orders that entered the pool before this one.
-        times: int32 [P]: the time at which it entered.
+        times: int32 [P]: the time at which it arrived, which may be before it entered.
     """
 
     cells: Array
@@ -43,6 +45,7 @@ class Source(NamedTuple):
 
     listed: Array | None  # int32 [M, E, 2], padded with -1
     tallies: Array | None  # int32 [2, H * W]: the pick-up and drop-off cells up to each cell
+    timetable: Timetable | None = None  # if the listed orders have times
 
 
 def empty_pool(size: int, source: Source) -> Orders:
@@ -105,7 +108,10 @@ def refilled(
     ranks = jnp.cumsum(orders.lengths == 0, dtype=jnp.int32) - 1
     is_new, numbers = (orders.lengths == 0) & (ranks < count), first + ranks
     if source.listed is not None:
-        cells = source.listed[numbers % len(source.listed)]
+        indices = numbers % len(source.listed)
+        if source.timetable is not None:
+            indices, time = source.timetable.indices[indices], source.timetable.times[indices]
+        cells = source.listed[indices]
         lengths = (cells[..., 0] >= 0).sum(axis=1, dtype=jnp.int32)
         stops = jnp.minimum(jnp.arange(cells.shape[1]), lengths[:, None] - 1)
         cells = jnp.take_along_axis(cells, stops[..., None], axis=1)

@@ -9,6 +9,7 @@ from jax import Array
 from jaxsim import State, grid
 
 from .orders import NO_ORDER, Orders
+from .timetable import Outside
 
 
 class Event(enum.IntEnum):
@@ -29,7 +30,7 @@ class Totals(NamedTuple):
     finished: Array
     lost: Array
     # uint32 [4, 2]: the high and low words of the steps that orders have waited in the pool, that
-    # finished orders took, that robots were idle, and that have passed since orders were lost
+    # finished orders took, that robots were idle, and that orders were queued outside it or lost
     steps: Array
 
     def adding(self, steps: Array) -> "Totals":
@@ -52,6 +53,8 @@ class DeliveryState(State):
         has_news: Whether the pool or the walls have changed since `assign_orders` was called.
         events: int32 [N]: each robot's first event in the last step, as in the scene.
         totals: What the metrics are made from.
+        outside: With `order_times`, the numbers of orders that are `queued` outside the pool and
+            that are `unreleased`. Otherwise None.
         seed: uint32 [2]: the words of the key from which orders and their arrivals are drawn.
         tallies: What orders are drawn from, or None if they are listed.
         directions: The ways to the goals with `observation="guided"`, or else None.
@@ -66,6 +69,7 @@ class DeliveryState(State):
     has_news: Array
     events: Array
     totals: Totals
+    outside: Outside | None
     seed: Array
     tallies: Array | None
     directions: grid.Directions | None
@@ -93,10 +97,11 @@ def visit_stops(state: DeliveryState) -> DeliveryState:
     visited = orders.visited[places] + 1
     finished = arrived & (visited == orders.lengths[places])
     event = jnp.where(visited == 1, Event.PICKED_UP, Event.STOPPED)
+    event = jnp.select([finished, arrived], [Event.DELIVERED, event], Event.NOTHING)
     counts = orders.visited.at[places].add(arrived.astype(jnp.int32))
     ages = jnp.where(finished, state.time - orders.times[places], 0)
     waiting = orders.waiting.sum(dtype=jnp.int32)
-    steps = jnp.stack([waiting, state.total(ages), state.total(~state.busy), totals.lost])
+    steps = jnp.stack([waiting, state.total(ages), state.total(~state.busy), _kept_out(state)])
     return state.replace(
         orders=orders.replace(
             visited=counts, lengths=jnp.where(counts == orders.lengths, 0, orders.lengths)
@@ -104,29 +109,46 @@ def visit_stops(state: DeliveryState) -> DeliveryState:
         assigned=jnp.where(finished, NO_ORDER, places),
         idle_since=jnp.where(state.busy, state.time, state.idle_since),
         has_news=state.has_news | finished.any(),
-        events=jnp.select([finished, arrived], [Event.DELIVERED, event], Event.NOTHING),
+        events=event.astype(jnp.int32),
         totals=totals._replace(finished=totals.finished + state.total(finished)).adding(steps),
     )
 
 
+def _kept_out(state: DeliveryState) -> Array:
+    """The orders that found the pool full, and are not in it. Only those with times can queue."""
+    return state.totals.lost if state.outside is None else state.outside.queued
+
+
+def unfinished(state: DeliveryState, outside: Outside) -> Array:
+    return state.totals.entered + outside.queued + outside.unreleased - state.totals.finished
+
+
 def counts_of(state: DeliveryState) -> dict[str, Array]:
-    arrived = state.totals.entered + state.totals.lost
+    arrived = state.totals.entered + _kept_out(state)
     return {"wait": arrived, "service_time": state.totals.finished, "served": arrived}
 
 
 def metrics_of(state: DeliveryState) -> dict[str, Array]:
     totals, steps = state.totals, jnp.maximum(state.time, 1)
     high, low = totals.steps.T.astype(jnp.float32)
-    waiting, serving, idle, since_lost = high * 2.0**32 + low
+    waiting, serving, idle, kept_out = high * 2.0**32 + low
     # A lost order waits for ever. Else a fleet that loses many would have the shortest wait.
-    sums = {"wait": waiting + since_lost, "service_time": serving, "served": totals.finished}
+    sums = {"wait": waiting + kept_out, "service_time": serving, "served": totals.finished}
     means = {
         name: jnp.where(count > 0, sums[name] / jnp.maximum(count, 1), jnp.nan)
         for name, count in counts_of(state).items()
     }
-    return means | {
+    metrics = means | {
         "throughput": totals.finished / steps,
         "backlog": jnp.minimum(waiting / steps, len(state.orders.lengths)),
         "lost": totals.lost,
         "idle": jnp.minimum(idle / steps / jnp.maximum(state.total(state.used), 1), 1),
+    }
+    if state.outside is None:
+        return metrics
+    left = unfinished(state, state.outside)
+    return metrics | {
+        "backlog": (waiting + kept_out) / steps,
+        "makespan": jnp.where(left == 0, state.time.astype(jnp.float32), jnp.nan),
+        "unfinished": left,
     }

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Set
 from typing import Any
 
@@ -12,7 +13,7 @@ from gymnasium import spaces
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsim import Briefing, Env, Outcome, Params, Scenario, Scene, State, grid
+from jaxsim import Briefing, Env, Outcome, Params, Scenario, Scene, State, grid, load_orders
 from jaxsim.scenarios import Zones
 
 from ..headings import HEADINGS, check_headings, first_headings
@@ -28,13 +29,17 @@ from .state import (
     Totals,
     counts_of,
     metrics_of,
+    unfinished,
     visit_stops,
 )
+from .timetable import USUAL_STEPS, Outside, Timetable, enough_steps, released, timetable_of
 
 __all__ = ["Delivery", "DeliveryParams", "DeliveryState", "Orders"]
 
 _RIGHT = 4
 _STATIONS = "pickup_cells", "dropoff_cells"
+_FLOOR = {*_STATIONS, "orders", "walls", "scenarios"}
+_TIMING = {*_FLOOR, "order_times", "max_steps", "delay_probability"}
 _TEAMS = "idle robot", "robot on its way to an order", "robot that carries an order"
 
 
@@ -42,8 +47,13 @@ class DeliveryParams(Params):
     """The params of Delivery-v0.
 
     Attributes:
-        orders: A list of orders, each a list of cells. They are used in turn, and then again. By
-            default each order is drawn, and has two stops.
+        max_steps: The time limit. By default it is 256, or with `order_times` long enough for one
+            robot to serve every order.
+        orders: A list of orders, each a list of cells. They are used in turn, and then again. Or
+            the path of a file for `load_orders`, which sets `order_times` too. By default each
+            order is drawn, and has two stops.
+        order_times: int32 [M]: the step at which each of the `orders` is released. Each is then
+            served once, none is lost, and the episode ends with the last.
         pickup_cells: bool [H, W]: the cells on which a drawn order begins. By default, all.
         dropoff_cells: Likewise, those on which it ends.
         arrival_rate: The mean number of orders that arrive in a step. By default the pool is
@@ -53,7 +63,9 @@ class DeliveryParams(Params):
         delay_probability: The chance that a robot's action becomes a wait, in each step.
     """
 
+    max_steps: Any = None
     orders: Array | None = None
+    order_times: Array | None = None
     pickup_cells: Array | None = None
     dropoff_cells: Array | None = None
     arrival_rate: Array | None = None
@@ -61,6 +73,7 @@ class DeliveryParams(Params):
     stop_reward: ArrayLike = 0.0
     delay_probability: ArrayLike = 0.0
     _zones: Zones | None = None  # where robots start on `walls`
+    _timetable: Timetable | None = None  # derived from `order_times`
 
 
 class Delivery(Env[DeliveryState, DeliveryParams]):
@@ -82,6 +95,7 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         "observation": ("window", "guided", "vector", "none"),
     }
     limits = {"delay_probability": (0, 1)}
+    path_options = ("orders",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -136,8 +150,22 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
             if jnp.ndim(rate) or not (_is_traced(rate) or 0 <= rate <= self._places):
                 raise ValueError(f"arrival_rate must be from 0 to the pool, {self._places:,}")
             params = dataclasses.replace(params, arrival_rate=jnp.asarray(rate, jnp.float32))
-        if changed.isdisjoint({*_STATIONS, "orders", "walls", "scenarios"}):
-            return params
+        orders: Any = params.orders
+        path, lines = orders if isinstance(orders, str | os.PathLike) else None, None
+        if path is not None:
+            orders, times, lines = load_orders(path)
+            if times is not None and params.order_times is not None and "order_times" in changed:
+                raise ValueError(f"{path} has times of its own, so leave out order_times")
+            order_times: Any = params.order_times if times is None else times
+            params = dataclasses.replace(params, orders=orders, order_times=order_times)
+        if params.order_times is not None and params.arrival_rate is not None:
+            raise ValueError("the orders have times of their own, so leave out arrival_rate")
+        if not changed.isdisjoint(_FLOOR):
+            with checks.pointing_into(path, lines):
+                params = self._with_floor(params)
+        return params if changed.isdisjoint(_TIMING) else self._with_timetable(params, changed)
+
+    def _with_floor(self, params: DeliveryParams) -> DeliveryParams:
         given = [name for name in _STATIONS if getattr(params, name) is not None]
         cells: Any = {
             name: Zones.as_cells(name, getattr(params, name), self.size) for name in given
@@ -157,6 +185,39 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
             raise ValueError(f"num_agents is {self.num_agents:,}, but {cause}")
         return dataclasses.replace(
             params, _zones=Zones.create(params.walls, jnp.asarray(floors[0]))
+        )
+
+    def _with_timetable(self, params: DeliveryParams, changed: Set[str]) -> DeliveryParams:
+        """A time limit that was left at its default follows the orders, unless they are traced."""
+        limit, times, earlier = params.max_steps, params.order_times, params._timetable
+        if times is None and earlier is None and limit is not None:
+            return params
+        default: Any = USUAL_STEPS if earlier is None else earlier.default_steps
+        if "max_steps" not in changed and not _is_traced(limit, default):
+            limit = None if int(limit) == int(default) else limit
+        if times is None:
+            limit = jnp.int32(USUAL_STEPS) if limit is None else limit
+            return dataclasses.replace(params, max_steps=limit, _timetable=None)
+        if params.orders is None:
+            raise ValueError("order_times needs orders, or else must be None too")
+        if getattr(times, "shape", None) != (len(params.orders),) or times.dtype == bool:
+            wanted = f"a number for each of the {len(params.orders):,} orders"
+            found = f"{times.dtype} {list(times.shape)}" if hasattr(times, "shape") else times
+            raise ValueError(f"order_times needs {wanted}, got {found!s:.60}")
+        steps: Any = times if _is_traced(times) else checks.as_times(times)
+        delay: Any = params.delay_probability
+        if not _is_traced(times, delay, params.orders, params.walls, params.scenarios):
+            known = self._maps(params), np.asarray(params.orders), steps
+            with jax.ensure_compile_time_eval():
+                default = enough_steps(*known, self.turning, float(delay))
+        elif limit is None and earlier is None:
+            raise ValueError("no time limit follows from traced values, so give max_steps")
+        steps, default = jnp.asarray(steps, jnp.int32), jnp.asarray(default, jnp.int32)
+        return dataclasses.replace(
+            params,
+            max_steps=default if limit is None else limit,
+            order_times=steps,
+            _timetable=timetable_of(steps, default),
         )
 
     def _maps(self, params: DeliveryParams) -> list[np.ndarray]:
@@ -187,6 +248,7 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
             floor = grid.reachable(state.walls, seed)
         nothing, zero = jnp.full(self.num_agents, NO_ORDER, jnp.int32), jnp.int32(0)
         facing_right = jnp.full(self.num_agents, _RIGHT, jnp.int32)
+        times = params.order_times
         first = DeliveryState(
             **vars(state),
             orders=pools.empty_pool(self._places, pools.Source(params.orders, tallies)),
@@ -198,6 +260,7 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
             has_news=jnp.bool_(False),
             events=nothing,
             totals=Totals(zero, zero, zero, jnp.zeros((4, 2), jnp.uint32)),
+            outside=None if times is None else Outside(zero, jnp.int32(len(times))),
             seed=grid.random_integers(key, jnp.arange(2), 2**30).astype(jnp.uint32),
             tallies=tallies,
             directions=None,
@@ -214,23 +277,32 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         state = super().move(key, state, actions, params)
         if state.headings is not None:
             state = state.replace(headings=grid.turned(state.headings, actions))
-        return self._dispatch(visit_stops(state), params)
+        state = self._dispatch(visit_stops(state), params)
+        if state.outside is None:
+            return state
+        return state.replace(terminated=state.terminated | (unfinished(state, state.outside) == 0))
 
     def _dispatch(self, state: DeliveryState, params: DeliveryParams) -> DeliveryState:
         """Let new orders in, and assign them for the next step."""
-        totals, rate = state.totals, params.arrival_rate
+        totals, outside, rate = state.totals, state.outside, params.arrival_rate
         room = (state.orders.lengths == 0).sum(dtype=jnp.int32)
-        key = pools.key_of(state.seed, state.time + 1)
-        arrived = room if rate is None else pools.count_arrivals(key, rate, self._places)
-        count, source = jnp.minimum(arrived, room), pools.Source(params.orders, state.tallies)
+        if outside is None or params._timetable is None:
+            key = pools.key_of(state.seed, state.time + 1)
+            arrived = room if rate is None else pools.count_arrivals(key, rate, self._places)
+            count = jnp.minimum(arrived, room)
+            totals = totals._replace(lost=totals.lost + arrived - count)
+        else:
+            outside = released(outside, params._timetable, state.time)
+            count = jnp.minimum(outside.queued, room)
+            outside = outside._replace(queued=outside.queued - count)
+        source = pools.Source(params.orders, state.tallies, params._timetable)
         refill = functools.partial(pools.refilled, self.size[1])
         new = state.seed, source, totals.entered, count, state.time
         state = state.replace(
             orders=(orders := grid.only_if(count, refill, state.orders, *new)),
             has_news=state.has_news | (count > 0),
-            totals=totals._replace(
-                entered=totals.entered + count, lost=totals.lost + arrived - count
-            ),
+            totals=totals._replace(entered=totals.entered + count),
+            outside=outside,
         )
         wished = self.assign_orders(state, params)
         assigned = assignment.lawful(wished, state.assigned, orders, state.free)
@@ -314,6 +386,9 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
         # The state keeps one event. Only a robot that has delivered can get an order as well.
         got_another = (state.events == Event.DELIVERED) & state.busy
         second = jnp.where(got_another, Event.ASSIGNED, Event.NOTHING)
+        kept_out, name = state.totals.lost, "orders lost so far"
+        if state.outside is not None:
+            kept_out, name = state.outside.queued, "orders queued outside the pool"
         return shared.replace(
             headings=state.headings,
             goals=jnp.where(state.busy[:, None], state.goals, state.positions),
@@ -326,8 +401,8 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
             item_noun="order",
             events=jnp.stack([state.events, second], axis=1),
             event_names=EVENT_NAMES,
-            counts=jnp.stack([waiting.sum(dtype=jnp.int32), state.total(idle), state.totals.lost]),
-            count_names=("waiting orders", "idle robots", "orders lost so far"),
+            counts=jnp.stack([waiting.sum(dtype=jnp.int32), state.total(idle), kept_out]),
+            count_names=("waiting orders", "idle robots", name),
         )
 
 

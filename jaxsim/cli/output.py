@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from rich.console import Console
@@ -9,6 +10,7 @@ from rich.table import Table
 from typer import Option
 
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object.")]
+OrdersFlag = Annotated[Path | None, Option(help="A log of orders, for Delivery-v0.")]
 ShieldFlag = Annotated[bool, Option("--shield", help="Let PIBT keep the moves free of conflicts.")]
 SeedFlag = Annotated[int | None, Option(min=0, max=2**32 - 1, help="[default: the config's, or 0]")]
 

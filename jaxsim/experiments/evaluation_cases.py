@@ -11,7 +11,7 @@ import jax
 import msgspec
 
 from jaxsim.env import Env
-from jaxsim.formats.config import Config, Count, Seed, Some, load_config
+from jaxsim.formats.config import Config, Count, Seed, Some, load_config, paths_in
 from jaxsim.inputs.values import OptionError
 from jaxsim.policy import Policy
 from jaxsim.registry import id_of
@@ -46,7 +46,7 @@ class Case:
 
     @property
     def inputs(self) -> list[Path]:
-        return [*map(Path, jax.tree.leaves([self.options.get("map"), self.options.get("scen")]))]
+        return [*map(Path, jax.tree.leaves(paths_in(self.options)))]
 
     def make(self, player: Policy | None) -> tuple[str, Env[Any, Any], int, list[Any]]:
         """The id, the env, a number of worlds, and the params of each time that they are played."""

@@ -18,7 +18,8 @@ def load_env(config: FilePath, **options: Any) -> tuple[Env[Any, Any], Any]:
 
     Args:
         config: A TOML config, whose paths are relative to its folder. Or the `.json` file of a
-            problem of the League, which states no time limit, so give `max_steps`.
+            problem of the League, which states no time limit, so give `max_steps`. Or a `.map`
+            file, such as a kiva map whose `.task` file is given as `orders`.
         **options: Keys of `[env]`, which override the file's unless they are None.
 
     Returns:
@@ -37,6 +38,8 @@ def load_env(config: FilePath, **options: Any) -> tuple[Env[Any, Any], Any]:
             raise ValueError("a League problem does not state its length, so give max_steps")
         posed = env_options(read_problem(config), as_count("max_steps", options["max_steps"], 1))
         return make_env(Config(), **posed | {k: v for k, v in options.items() if v is not None})[1:]
+    if str(config).lower().endswith(".map"):
+        return make_env(Config(), **options | {"map": config})[1:]
     _, env, params = make_env(load_config(config), **options)
     return env, params
 

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 from jaxsim.files.writing import require_not_input, require_own_kind
-from jaxsim.formats.config import Config, RunTable, load_config
+from jaxsim.formats.config import Config, RunTable, load_config, paths_in
 from jaxsim.formats.recording import is_recording
 from jaxsim.inputs.values import OptionError
 from jaxsim.league.playing import play_problem, require_own_options, task_of
@@ -72,7 +72,7 @@ class RunJob:
         recorder: Any = contextlib.nullcontext()
         if record is not None:
             tables = options, self.file.env_options()
-            inputs = [table.get(key) for table in tables for key in ("map", "scen")]
+            inputs = [path for table in tables for path in paths_in(table).values()]
             require_not_input(record, self.config, *inputs)
             require_own_kind(record, "a recording", is_recording)
             recorder = recording_to(record, env, params, self._title(id))
@@ -107,8 +107,9 @@ class RunJob:
             if error.option in self.file.env_options():
                 raise self.file.error("env", error.option, str(error)) from None
             raise
-        if any(options[key] for key in ("map", "scen", "num_agents")):
-            raise ValueError("a League problem fixes --map, --scen and --agents: leave them out")
+        if paths_in(options) or options["num_agents"]:
+            flags = "--orders, --map, --scen and --agents"
+            raise ValueError(f"a League problem fixes {flags}: leave them out")
         if steps is None:
             raise ValueError("--league needs --steps, since a problem does not state its length")
         for output in filter(None, (out, record)):

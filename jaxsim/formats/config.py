@@ -35,6 +35,12 @@ class RunTable(msgspec.Struct):
     shield: bool = False
 
 
+def paths_in(options: dict[str, Any]) -> dict[str, Any]:
+    """The keys of an `[env]` table that name files. Orders may also be listed in it."""
+    keys = ["map", "scen", *["orders"] * isinstance(options.get("orders"), str | os.PathLike)]
+    return {key: options[key] for key in keys if options.get(key) is not None}
+
+
 @dataclasses.dataclass(frozen=True)
 class Config:
     """A parsed file that remembers its lines. With no arguments, an empty config."""
@@ -50,9 +56,9 @@ class Config:
         self, table: str, options: dict[str, Any], scens: bool = False
     ) -> dict[str, Any]:
         """An env's `options`, with paths from the file's folder. `scens` allows a list of scen."""
-        kinds = {"map": str, "scen": str | Some[str] if scens else str}
+        kinds = {"map": str, "scen": str | Some[str] if scens else str, "orders": str}
         with self._locating(table):
-            names = read_keys(table, {key: options[key] for key in options.keys() & kinds}, kinds)
+            names = read_keys(table, paths_in(options), kinds)
         paths: dict[str, Any] = jax.tree.map(self.path.parent.joinpath, names)
         return options | paths
 

@@ -1,4 +1,6 @@
-"""The letters of a `.map` file, to which MovingAI and the League give different meanings."""
+"""The letters of a `.map` file, to which MovingAI, kiva and the League give their own meanings."""
+
+import re
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,15 +10,22 @@ from jaxsim.formats.map_pictures import is_picture, read_picture
 from jaxsim.inputs.limits import MAX_SIDE
 
 PASSABLE, BLOCKED = ".GSE", "@OTW"
+KIVA_MARKS = "erw"  # an endpoint, a robot's start and a workstation, which are all passable
+KIVA_SIZE = re.compile(r"(\d{1,9})\s*,\s*(\d{1,9})")
 
 
 def read_letters(path: FilePath, of_league: bool = False) -> NDArray[np.uint8]:
     """A map's rows, as ASCII codes [H, W]. The League takes any letter, and skips later lines."""
     if is_picture(path):
         return np.where(read_picture(path), np.uint8(ord("@")), np.uint8(ord(".")))
-    height, width, rows = _read_header(path, read_lines(path))
-    allowed = set(map(chr, range(ord("!"), ord("~") + 1)) if of_league else PASSABLE + BLOCKED)
-    known = "" if of_league else f"; {PASSABLE} are passable and {BLOCKED} are not"
+    lines = read_lines(path)
+    size = KIVA_SIZE.fullmatch(lines[0][1]) if lines and not of_league else None
+    height, width, rows = (
+        _read_kiva_header(path, size, lines) if size else _read_header(path, lines)
+    )
+    passable, blocked = ("." + KIVA_MARKS, "@") if size else (PASSABLE, BLOCKED)
+    allowed = set(map(chr, range(ord("!"), ord("~") + 1)) if of_league else passable + blocked)
+    known = "" if of_league else f"; {passable} are passable and {blocked} are not"
     for number, row in rows[:height]:
         if strangers := set(row) - allowed:
             x = min(map(row.index, strangers))
@@ -31,6 +40,20 @@ def read_letters(path: FilePath, of_league: bool = False) -> NDArray[np.uint8]:
         number = rows[min(height, len(rows) - 1)][0]
         raise FileError(path, number, f"the map has {len(rows)} rows but its height is {height}")
     return np.frombuffer("".join(row for _, row in rows).encode(), np.uint8).reshape(height, width)
+
+
+def _read_kiva_header(
+    path: FilePath, size: re.Match[str], lines: list[tuple[int, str]]
+) -> tuple[int, int, list[tuple[int, str]]]:
+    height, width = map(int, size.groups())
+    if not 1 <= min(height, width) <= max(height, width) <= MAX_SIDE:
+        raise FileError(path, lines[0][0], f"rows and columns must be from 1 to {MAX_SIDE:,}")
+    for (number, line), what in zip(lines[1:], ("endpoints", "robots", "steps"), strict=False):
+        if not (line.isdecimal() and len(line) < 20):
+            raise FileError(path, number, f"expected the number of {what}, got {line!r:.40}")
+    if len(lines) <= 4:
+        raise FileError(path, lines[-1][0], "no rows follow the header")
+    return height, width, lines[4:]
 
 
 def _read_header(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsim.files.reading import FileError, FilePath, read_lines
-from jaxsim.formats.map_letters import BLOCKED, PASSABLE, read_letters
+from jaxsim.formats.map_letters import BLOCKED, KIVA_MARKS, PASSABLE, read_letters
 from jaxsim.inputs.limits import MAX_AGENTS, MAX_SIDE
 from jaxsim.inputs.values import as_count
 from jaxsim.scenarios.scenario import Scenario, first_repeat, first_unfree
@@ -21,7 +21,8 @@ def load_map(path: FilePath) -> NDArray[np.bool_]:
 
     Args:
         path: A `.map` file. `.`, `G`, `S` and `E` are passable, and `@`, `O`, `T` and `W` are not.
-            Or a PNG, PGM, PBM, PPM or BMP picture, whose dark pixels are walls.
+            Or a kiva map, whose walls are `@`. Or a PNG, PGM, PBM, PPM or BMP picture, whose dark
+            pixels are walls.
 
     Returns:
         The walls, as bool [H, W].
@@ -37,7 +38,8 @@ def load_cells(path: FilePath, letters: str) -> NDArray[np.bool_]:
 
     Args:
         path: A `.map` file.
-        letters: Some of the passable letters `.`, `G`, `S` and `E`, such as "ES".
+        letters: Some of the passable letters `.`, `G`, `S` and `E`, such as "ES". A kiva map has
+            `e`, `r` and `w`.
 
     Returns:
         bool [H, W], true where the map has one of them. It suits `start_cells` and `goal_cells`.
@@ -45,7 +47,7 @@ def load_cells(path: FilePath, letters: str) -> NDArray[np.bool_]:
     Raises:
         ValueError: The file is malformed, or has none of the letters.
     """
-    if not isinstance(letters, str) or not letters or set(letters) - set(PASSABLE):
+    if not isinstance(letters, str) or not letters or set(letters) - set(PASSABLE + KIVA_MARKS):
         raise ValueError(f"expected some of the passable letters {PASSABLE}, got {letters!r:.40}")
     cells = np.isin(read_letters(path), list(letters.encode()))
     if not cells.any():

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,11 +68,17 @@ class Sheet(NamedTuple):
     ends_in_quotes: bool  # a last line was cut short inside a cell, and is not among the `lines`
 
 
-def split_sheet(path: Path, text: str, columns: Collection[str]) -> Sheet:
+def column_name(title: str) -> str:
+    return title.strip().strip('"').lower()
+
+
+def split_sheet(
+    path: Path, text: str, columns: Collection[str], name_of: Callable[[str], str] = column_name
+) -> Sheet:
     """The delimiter and the header are those that give the most of these names of `columns`."""
 
     def likeness(cells: list[str]) -> int:
-        return len({column_name(cell) for cell in cells}.intersection(columns))
+        return len({name_of(cell) for cell in cells}.intersection(columns))
 
     top = text.split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]
     delimiter = max(DELIMITERS, key=lambda each: max(likeness(line.split(each)) for line in top))
@@ -84,10 +90,9 @@ def split_sheet(path: Path, text: str, columns: Collection[str]) -> Sheet:
     except csv.Error as error:
         ends_in_quotes = max(lines, default=0) == text.count("\n") and "end of data" in str(error)
         if not ends_in_quotes:
-            raise FileError(path, reader.line_num, str(error)) from None
-    header_line = max(lines, key=lambda number: likeness(lines[number]), default=1)
+            cause = f"check the quotes of this row: {error}"
+            raise FileError(path, max(lines, default=0) + 1, cause) from None
+    header_line = max(
+        list(lines)[:_MOST_TITLE_LINES], key=lambda number: likeness(lines[number]), default=1
+    )
     return Sheet(lines, header_line, delimiter, ends_in_quotes)
-
-
-def column_name(title: str) -> str:
-    return title.strip().strip('"').lower()

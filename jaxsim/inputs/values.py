@@ -36,7 +36,7 @@ def as_array(name: str, value: Any) -> HostArray:
         return jnp.asarray(value)
     except ValueError:
         raise OptionError(f"{name} is ragged: {_uneven_row(value)}", name) from None
-    if array.dtype.kind in "OSUc":
+    if array.dtype.kind in "OSUcMm":
         raise OptionError(f"{name} must hold numbers, got {value!r:.60}", name)
     return array
 

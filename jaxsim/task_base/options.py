@@ -43,6 +43,7 @@ class Setting(Options):
         "density": (0, 1),
     }
     landmarks_option: ClassVar[str] = ""  # the option that counts a scenario's landmarks, if any
+    path_options: ClassVar[tuple[str, ...]] = ()  # the params that may name a file
 
     def __post_init__(self) -> None:
         vars(self)["size"] = as_size(self.size)
@@ -89,7 +90,7 @@ class Setting(Options):
 
         Args:
             params: The params, with their new values. Those may be traced. A list that is ragged
-                comes as it was given, for this hook to pad.
+                comes as it was given, for this hook to pad, and so does a path in `path_options`.
             changed: The names of the new values. In `make`, that is all of them.
 
         Returns:

@@ -4,7 +4,9 @@ from typing import Any
 
 from jaxsim.env import Env
 from jaxsim.formats.config import Config
+from jaxsim.formats.kiva import is_task_file, read_robots
 from jaxsim.formats.movingai import load_cells, load_map, load_scenario
+from jaxsim.formats.order_log import load_orders
 from jaxsim.grid.collisions import EXCLUSIVE_RULES
 from jaxsim.inputs.values import OptionError
 from jaxsim.params import param_defaults
@@ -41,7 +43,8 @@ def make_env(
 def build_env(options: dict[str, Any], player: Policy | None) -> tuple[str, Env[Any, Any], Any]:
     """From the keys of an `[env]` table. They override those that `player` declares."""
     options, defaults = dict(options), observation_options_of(player)
-    id = imported_id(options.pop("id", "Pathfinding-v0"), from_here=True)
+    usual = "Delivery-v0" if "orders" in options else "Pathfinding-v0"
+    id = imported_id(options.pop("id", usual), from_here=True)
     options = _with_files_loaded(id, options)
     if read_preset(id, registered_ids())[1]:
         defaults = {}  # a preset's id names its observation too, so no policy may change that
@@ -68,12 +71,24 @@ def _with_files_loaded(id: str, options: dict[str, Any]) -> dict[str, Any]:
         distinct = options.get("collisions", task_type(id).collisions) in EXCLUSIVE_RULES
         count = options.get("num_agents")
         options["scenarios"] = load_scenario(map_path, scen_path, count, distinct_starts=distinct)
+    elif map_path is not None and is_task_file(options.get("orders")):
+        options = _kiva_instance(map_path, options)
     elif map_path is not None:
         options["walls"] = load_map(map_path)
     for name, letters in options.items():
         if name.endswith("_cells") and isinstance(letters, str) and _is_plane(id, name):
             options[name] = _marked_cells(name, letters, map_path)
     return options
+
+
+def _kiva_instance(map_path: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """By default it has the papers' rules: no turning, and any released task may be assigned."""
+    if "order_times" in options:
+        raise OptionError("a .task file has its own times, so leave out order_times", "order_times")
+    orders, times, _ = load_orders(options["orders"], map_path)
+    robots = read_robots(map_path, options.get("num_agents"))
+    rules = {"turning": False, "pool": len(orders)}
+    return rules | options | {"scenarios": robots, "orders": orders, "order_times": times}
 
 
 def _is_plane(id: str, name: str) -> bool:

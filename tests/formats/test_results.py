@@ -96,7 +96,7 @@ def test_thousands(path, text, cell):
     [
         ("solved,10", "solved,ten", "line 4: sum_of_costs must be a number, got 'ten'"),
         ("4.1938,,,,,", "4,1938,,,,,9f", "line 2: the row has 22 cells, and the header 21"),
-        ("0.0058", '"0.0058', "line 5: unexpected end of data"),
+        ("0.0058", '"0.0058', "line 3: check the quotes"),
     ],
 )
 def test_a_damaged_row_is_named(path, old, new, message):

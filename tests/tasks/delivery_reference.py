@@ -1,6 +1,7 @@
 """Delivery-v0's orders in plain Python. It is told where the robots are."""
 
 import dataclasses
+import functools
 import itertools
 from collections import deque
 
@@ -12,7 +13,7 @@ class Order:
     time: int
     visited: int = 0
 
-    @property
+    @functools.cached_property
     def length(self):
         return sum(abs(a - c) + abs(b - d) for (a, b), (c, d) in itertools.pairwise(self.stops))
 
@@ -24,7 +25,7 @@ class Depot:
         self.time = self.entered = self.lost = self.waiting_steps = self.lost_steps = (
             self.idle_steps
         ) = 0
-        self.ages = []
+        self.ages, self.distances = [], functools.cache(self.distances)
 
     def step(self, positions, arrivals):
         """The robots that finish an order."""
@@ -110,4 +111,50 @@ class Depot:
             "backlog": self.waiting_steps / self.time,
             "lost": self.lost,
             "idle": self.idle_steps / self.time / len(self.orders),
+        }
+
+
+class LoggedDepot(Depot):
+    """Orders with times. Its metrics come from each order's own times, and from no running sum."""
+
+    def __init__(self, walls, listed, times, pool, robots, rule):
+        super().__init__(walls, listed, pool, robots, rule)
+        by_time = sorted(zip(times, listed, strict=True), key=lambda pair: pair[0])
+        self.log = [Order(stops, number, time) for number, (time, stops) in enumerate(by_time)]
+        self.picked_up, self.delivered = {}, {}
+
+    def step(self, positions):
+        served = [order for order in self.orders if order]
+        finishers = super().step(positions, None)
+        for order in served:
+            if order.visited:
+                self.picked_up.setdefault(order, self.time)
+            if order.visited == len(order.stops):
+                self.delivered[order] = self.time
+        return finishers
+
+    def queued(self):
+        return [order for order in self.log[self.entered :] if order.time <= self.time]
+
+    def dispatch(self, positions, arrivals=None, finishers=()):
+        entering = self.queued()[: self.pool.count(None)]
+        for order in entering:
+            self.pool[self.pool.index(None)] = order
+        self.entered += len(entering)
+        if finishers or entering:
+            self.assign(positions)
+
+    def metrics(self):
+        released = [order for order in self.log if order.time <= self.time]
+        waits = [self.picked_up.get(order, self.time) - order.time for order in released]
+        services = [time - order.time for order, time in self.delivered.items()]
+        left = len(self.log) - len(self.delivered)
+        return {
+            "wait": sum(waits) / len(waits),
+            "backlog": sum(waits) / self.time,
+            "service_time": sum(services) / len(services),
+            "served": len(services) / len(released),
+            "lost": 0,
+            "unfinished": left,
+            "makespan": float("nan") if left else max(self.delivered.values()),
         }

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from jaxsim.cli.output import (
     JsonFlag,
+    OrdersFlag,
     SeedFlag,
     ShieldFlag,
     print_json,
@@ -42,6 +43,7 @@ def command(
     cross: Annotated[
         bool, Option("--cross", help="Set the policies against each other, team by team.")
     ] = False,
+    orders: OrdersFlag = None,
 ) -> None:
     """Play policies on the same seeded episodes, and compare their metrics."""
     if more_policies and more_policies[-1].endswith(".toml"):
@@ -56,7 +58,7 @@ def command(
         "shield": shield or None,
         "cross": cross or None,
     }
-    options = {"map": map, "scen": scen, "num_agents": agents}
+    options = {"map": map, "scen": scen, "num_agents": agents, "orders": orders}
     show = _print_json if as_json else _print_table
 
     def runner_for(table: EvalTable) -> Runner:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from jaxsim.cli.output import (
     JsonFlag,
+    OrdersFlag,
     SeedFlag,
     ShieldFlag,
     plain_console,
@@ -36,9 +37,11 @@ def command(
     shield: ShieldFlag = False,
     league: Annotated[Path | None, Option(help="A League of Robot Runners problem.")] = None,
     league_out: Annotated[Path | None, Option(help="Save its result here, for PlanViz.")] = None,
+    orders: OrdersFlag = None,
 ) -> None:
     """Play one episode in each world, and report the mean metrics and the speed."""
     options = {"id": env, "map": map, "scen": scen, "num_agents": agents, "max_steps": steps}
+    options["orders"] = orders
     if league is None and league_out is not None:
         raise ValueError("--league-out needs a problem: give it with --league")
     run = RunJob.create(config, policy, worlds, seed, shield)
