@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -47,6 +48,14 @@ def chart(path: Path, inches: tuple[float, float], **options: Any) -> Iterator[F
         yield (figure := Figure(figsize=inches, dpi=DPI, **options))
         with write_atomically(path) as file:
             figure.savefig(file, format=path.suffix[1:] or "png", dpi=DPI)
+
+
+def whole_numbers(*each: Axis) -> None:
+    for axis in each:
+        axis.set_major_locator(
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+        )
+        axis.set_major_formatter("{x:z,.0f}")
 
 
 def draw_panels(panels: Sequence[Panel], path: Path, across: int, curves: bool = False) -> None:
@@ -89,7 +98,7 @@ def _label(axes: Axes, panel: Panel, is_curve: bool) -> None:
     if panel.ylim:
         axes.set_ylim(panel.ylim)
     if not is_curve:
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        whole_numbers(axes.xaxis)
 
 
 def _make_logarithmic(axes: Axes) -> None:

@@ -13,11 +13,8 @@ from jaxsim.inputs.values import as_array, as_count, as_scalar
 from jaxsim.render.activity import count_activity
 from jaxsim.render.frames import frame_of
 from jaxsim.render.gif import gif_pieces
-from jaxsim.render.heat import heat_map
 from jaxsim.render.image import cell_side, draw
-from jaxsim.render.rates import rate_chart
 from jaxsim.render.replay_page import page
-from jaxsim.render.sheets import stacked
 
 FPS = 10
 # The options that each kind of file takes.
@@ -54,13 +51,14 @@ def export(caption: Caption, arrays: Arrays, path: FilePath, options: Options) -
     fps = float(as_scalar("fps", FPS if options.fps is None else options.fps, np.float64, 0.1, 50))
     side = cell_side(arrays["walls"].shape[1:], options.cell_size)
 
+    if options.heat_map or options.rates:
+        _export_summary(caption, arrays, Path(path), options, steps, side)
+        return
     with write_atomically(path) as file:
         if suffix == ".html":
             file.write(page(caption, arrays, fps).encode())
         elif suffix == ".gif":
             file.writelines(gif_pieces(arrays, side, fps))
-        elif options.heat_map or options.rates:
-            _summary(caption, arrays, options, steps, side).save(file, "PNG")
         else:
             Image.fromarray(draw(frame_of(arrays, step), side)).save(file, "PNG")
 
@@ -93,12 +91,12 @@ def _range_of(steps: tuple[int, int], last_step: int) -> range:
     return range(max(first, 1), last + 1)
 
 
-def _summary(
-    caption: Caption, arrays: Arrays, options: Options, steps: range, side: int
-) -> Image.Image:
-    """The heat map, the chart of rates, or one above the other."""
-    activity = count_activity(caption, arrays, steps)
-    if not options.heat_map:
-        return rate_chart(activity)
-    heat = heat_map(activity, frame_of(arrays, steps.start - 1)["walls"], side)
-    return stacked([heat, rate_chart(activity, heat.width)]) if options.rates else heat
+def _export_summary(
+    caption: Caption, arrays: Arrays, path: Path, options: Options, steps: range, side: int
+) -> None:
+    # Matplotlib would slow the start of every command.
+    from jaxsim.render.heat import HeatMap
+    from jaxsim.render.summary import draw_summary
+
+    heat = HeatMap(frame_of(arrays, steps.start - 1)["walls"], side) if options.heat_map else None
+    draw_summary(path, count_activity(caption, arrays, steps), heat, bool(options.rates))

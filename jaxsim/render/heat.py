@@ -1,23 +1,28 @@
 """Where the agents went and where they got nowhere, over a range of steps."""
 
+from typing import NamedTuple
+
 import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from PIL import Image
 
 from jaxsim.render import style
 from jaxsim.render.activity import STUCK_STEPS, Activity
+from jaxsim.render.charts import whole_numbers
 from jaxsim.render.sheets import (
     HEADING_HEIGHT,
     LARGE,
     MARGIN,
-    Sheet,
+    add_axes,
     counted,
-    round_numbers,
     steps_in_words,
+    write,
 )
 from jaxsim.render.tiles import rgb
 
-_AXIS_WIDTH, _AXIS_HEIGHT, _TICK_GAP, _KEY_HEIGHT, _KEY_WIDTH = 32, 18, 48, 48, 330  # pixels
+_AXIS_WIDTH, _AXIS_HEIGHT, _KEY_HEIGHT, _KEY_WIDTH = 32, 18, 48, 330  # pixels
 # For each kind of activity: its heading, what is counted, and its colours.
 _PANELS = {
     "moved": ("Traffic", "move", style.TRAFFIC_RAMP),
@@ -27,63 +32,60 @@ _PANELS = {
 }
 
 
-def heat_map(activity: Activity, walls: NDArray[np.bool_], side: int) -> Image.Image:
-    """Two rows of two maps. `walls` is [H, W]."""
-    height, width = (side * cells for cells in walls.shape)
-    across = _AXIS_WIDTH + max(width, _KEY_WIDTH) + MARGIN
-    down = HEADING_HEIGHT + _AXIS_HEIGHT + height + MARGIN + _KEY_HEIGHT
-    sheet = Sheet(MARGIN + 2 * across, MARGIN + HEADING_HEIGHT + 2 * down)
-    first_left = MARGIN + _AXIS_WIDTH
-    stuck = f"Stuck is {STUCK_STEPS} steps or more on one cell."
-    caption = f"By row and column, in {steps_in_words(activity.steps)}. {stuck}"
-    sheet.write(first_left, MARGIN, caption)
-    for index, (kind, (heading, noun, ramp)) in enumerate(_PANELS.items()):
-        counts = activity.by_cell[kind]
-        left, top = first_left + index % 2 * across, MARGIN + HEADING_HEIGHT + index // 2 * down
-        sheet.write(left, top, f"{heading}: {counted(counts.sum(), noun)}", LARGE)
-        top += HEADING_HEIGHT + _AXIS_HEIGHT
-        _draw_map(sheet, left, top, _colours(counts, walls, ramp), side)
-        if counts.any():
-            _draw_key(sheet, left, top + height + MARGIN // 2, counts, ramp)
-    return sheet.image
+class HeatMap(NamedTuple):
+    """Two rows of two maps."""
 
+    walls: NDArray[np.bool_]  # [H, W]
+    side: int  # of a cell, in pixels
 
-def _colours(
-    counts: NDArray[np.int64], walls: NDArray[np.bool_], ramp: tuple[str, ...]
-) -> NDArray[np.uint8]:
-    """[H, W, 3], from [H, W] each."""
-    colours = np.array([rgb(style.FLOOR), rgb(style.WALL)], np.uint8)[walls.astype(np.uint8)]
-    # A few cells take most of the traffic. The square root keeps the others visible.
-    colours[counts > 0] = _shades(ramp, np.sqrt(counts[counts > 0] / counts.max()))
-    return colours
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height, in pixels."""
+        across, down = self._pitch
+        return MARGIN + 2 * across, MARGIN + HEADING_HEIGHT + 2 * down
 
+    @property
+    def _pitch(self) -> tuple[int, int]:
+        """From one map to the next, across and down."""
+        height, width = (self.side * cells for cells in self.walls.shape)
+        down = HEADING_HEIGHT + _AXIS_HEIGHT + height + MARGIN + _KEY_HEIGHT
+        return _AXIS_WIDTH + max(width, _KEY_WIDTH) + MARGIN, down
 
-def _draw_map(sheet: Sheet, left: int, top: int, colours: NDArray[np.uint8], side: int) -> None:
-    rows, cols, _ = colours.shape
-    height, width = rows * side, cols * side
-    cells = Image.fromarray(colours).resize((width, height), Image.Resampling.NEAREST)
-    sheet.image.paste(cells, (left, top))
-    sheet.pen.rectangle((left - 1, top - 1, left + width, top + height), outline=style.WALL)
-    for row in round_numbers(0, rows - 1, height // _TICK_GAP):
-        sheet.write(left - 5, top + (row + 0.5) * side, str(row), anchor="rm")
-    for col in round_numbers(0, cols - 1, width // _TICK_GAP):
-        sheet.write(left + (col + 0.5) * side, top - 3, str(col), anchor="md")
+    def draw(self, figure: Figure, activity: Activity) -> None:
+        (across, down), first_left = self._pitch, MARGIN + _AXIS_WIDTH
+        caption = f"By row and column, in {steps_in_words(activity.steps)}."
+        stuck = f"Stuck is {STUCK_STEPS} steps or more on one cell."
+        write(figure, first_left, MARGIN, f"{caption} {stuck}")
+        for index, (kind, (heading, noun, ramp)) in enumerate(_PANELS.items()):
+            counts = activity.by_cell[kind]
+            left, top = first_left + index % 2 * across, MARGIN + HEADING_HEIGHT + index // 2 * down
+            write(figure, left, top, f"{heading}: {counted(counts.sum(), noun)}", LARGE)
+            top += HEADING_HEIGHT + _AXIS_HEIGHT
+            # A few cells take most of the traffic. The square root keeps the others visible.
+            norm = PowerNorm(0.5, 0, max(counts.max(), 1))
+            shades = ScalarMappable(norm, LinearSegmentedColormap.from_list(kind, ramp))
+            self._draw_map(figure, left, top, counts, shades)
+            if counts.any():
+                _draw_key(figure, left, top + self.side * len(counts) + MARGIN // 2, counts, shades)
+
+    def _draw_map(
+        self, figure: Figure, left: int, top: int, counts: NDArray[np.int64], shades: ScalarMappable
+    ) -> None:
+        colours = np.array([rgb(style.FLOOR), rgb(style.WALL)], np.uint8)[self.walls * 1]
+        colours[counts > 0] = np.rint(255 * shades.to_rgba(counts[counts > 0])[:, :3])
+        rows, cols = counts.shape
+        axes = add_axes(figure, left, top, self.side * cols, self.side * rows)
+        axes.imshow(colours, interpolation="nearest", aspect="auto", origin="upper")
+        axes.spines[:].set_position(("outward", 1))  # so that the frame hides no cell
+        axes.xaxis.tick_top()
+        whole_numbers(axes.xaxis, axes.yaxis)
 
 
 def _draw_key(
-    sheet: Sheet, left: int, top: int, counts: NDArray[np.int64], ramp: tuple[str, ...]
+    figure: Figure, left: int, top: int, counts: NDArray[np.int64], shades: ScalarMappable
 ) -> None:
-    shades = _shades(ramp, np.tile(np.linspace(0, 1, _KEY_WIDTH), (10, 1)))
-    sheet.image.paste(Image.fromarray(shades), (left, top))
     most, (row, col) = int(counts.max()), np.unravel_index(counts.argmax(), counts.shape)
-    ticks = [(0, "la"), (most, "ra")] + [(most // 4, "ma")] * (most >= 4)
-    for count, anchor in ticks:
-        x = left + _KEY_WIDTH * (count / most) ** 0.5
-        sheet.write(x, top + 13, f"{count:,}", anchor=anchor)
-    sheet.write(left + _KEY_WIDTH, top + 29, f"the most is on row {row}, col {col}", anchor="ra")
-
-
-def _shades(ramp: tuple[str, ...], shares: NDArray[np.float64]) -> NDArray[np.uint8]:
-    """[..., 3]: the colours at `shares` [...] of the way along a ramp."""
-    stops, channels = np.linspace(0, 1, len(ramp)), np.array([rgb(stop) for stop in ramp]).T
-    return np.stack([np.interp(shares, stops, each) for each in channels], -1).astype(np.uint8)
+    axes, ticks = add_axes(figure, left, top, _KEY_WIDTH, 10), sorted({0, most // 4, most})
+    figure.colorbar(shades, axes, orientation="horizontal", ticks=ticks, format="{x:,.0f}")
+    axes.get_xticklabels()[-1].set_horizontalalignment("right")
+    write(figure, left + _KEY_WIDTH, top + 31, f"the most is on row {row}, col {col}", ha="right")

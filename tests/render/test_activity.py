@@ -160,7 +160,7 @@ def test_a_heat_map_counts_moves_and_blocked_moves(tmp_path):
 
 def picture(recording, folder, **options):
     recording.export(folder / "picture.png", **options)
-    return np.asarray(Image.open(folder / "picture.png"))
+    return np.asarray(Image.open(folder / "picture.png").convert("RGB"))
 
 
 @pytest.mark.parametrize(
