@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxsim.files.reading import FileError, read_text
-from jaxsim.files.writing import append_whole, write_atomically
-from jaxsim.formats.spreadsheet import Style, column_name, csv_bytes, decimal_mark_of, split_sheet
+from jaxsim.files.writing import write_atomically
+from jaxsim.formats.row_file import RowFile
+from jaxsim.formats.spreadsheet import Style, column_name, decimal_mark_of, split_sheet
 from jaxsim.formats.versions import MARKER, Versions
 
 KEY_COLUMNS = ("map", "scen", "agents", "seed", "policy", "settings")
@@ -39,96 +40,71 @@ class Results:
     rows are only kept in memory.
     """
 
-    _stamp: tuple[int, int] | None  # the file's size and time, when it was last read or written
-    _header: list[str]
-    _style: Style
-    # A file that cannot simply be added to is written anew with the next row.
-    _start: bytes | None  # its whole lines, in that case
-    _last: bytes  # and its last line, if that has no line end
-
     def __init__(self, path: Path | None) -> None:
-        self.path = path
         self.rows: dict[Key, dict[str, str]] = {}
         self._marker = {MARKER: _VERSIONS.current} if _VERSIONS.current > 1 else {}
-        if path:
-            self._read(path)
+        self._file = self._open(path) if path else None
 
     def append(self, row: Mapping[str, object]) -> None:
-        if self.path:
-            self._write(self.path, row)
+        if self._file:
+            if self._file.is_stale:  # the user has saved it, perhaps in another style
+                self._file = self._open(self._file.path)
+            self._file.append({**row, **self._marker})
         self._keep({name: "" if row.get(name) is None else str(row[name]) for name in COLUMNS})
 
     def retire(self, keys: Set[Key]) -> None:
         """Move these rows, with what the user has added to them, to a file beside this one."""
-        if self.path and keys:
-            saved = _Saved.read(self.path, read_text(self.path))
-            gone = {n: saved.lines[n] for n, row in saved.rows.items() if _key_of(row) in keys}
-            kept = [cells for number, cells in saved.lines.items() if number not in gone]
-            aside = self.path.with_stem(f"{self.path.stem}-replaced")
-            earlier = aside.read_bytes() if aside.exists() else b""
-            header = self._style.lines([saved.lines[saved.header_line]])
-            with write_atomically(aside) as file:
-                file.write(earlier if earlier.startswith(header) else earlier + header)
-                file.write(self._style.lines(gone.values()))
-            with write_atomically(self.path) as file:
-                file.write(_byte_order_mark(self.path.read_bytes()) + self._style.lines(kept))
-            self._read(self.path)
+        if self._file and keys:
+            _move_aside(self._file.path, keys)
+            self._file = self._open(self._file.path)
         for key in keys:
             del self.rows[key]
-
-    def _write(self, path: Path, row: Mapping[str, object]) -> None:
-        if _stamp(path) != self._stamp:
-            self._read(path)  # the user has saved the file meanwhile, perhaps in another style
-        cells = {**row, **self._marker}
-        line = csv_bytes([[cells.get(column) for column in self._header]], self._style)
-        if self._start is None:
-            append_whole(path, line)
-        else:
-            # A last line that the new one only continues was cut short.
-            last = b"" if line.startswith(self._last) else self._last + self._style.lines([[]])
-            with write_atomically(path) as file:
-                file.write(self._start + last + line)
-        self._start, self._stamp = None, _stamp(path)
 
     def _keep(self, row: dict[str, str]) -> None:
         self.rows[_key_of(row)] = row
 
-    def _read(self, path: Path) -> None:
-        self._stamp = _stamp(path)
-        self._header, self._style, self._last = [*COLUMNS, *self._marker], Style(), b""
-        self._start = csv_bytes([self._header])
-        if not self._stamp or not (text := read_text(path)).strip():
-            return
+    def _open(self, path: Path) -> RowFile:
+        """Take the file's rows. The next row brings the columns or the line end that it lacks."""
+        columns = [*COLUMNS, *self._marker]
+        if not os.path.exists(path) or not (text := read_text(path)).strip():
+            return RowFile.anew(path, columns)
         saved, data = _Saved.read(path, text), path.read_bytes()
-        line_end = next((end for end in ("\r\n", "\n", "\r") if end.encode() in data), "\r\n")
-        self._style = saved.style._replace(line_end=line_end)
         for row in saved.rows.values():
             self._keep(row)
-
-        added = [column for column in self._header if column not in saved.columns]
-        self._header = saved.columns + added
+        added = [column for column in columns if column not in saved.columns]
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        start, last = None, b""
         if added:
-            self._start = _byte_order_mark(data) + self._style.lines(saved.with_columns(added))
+            start = _byte_order_mark(data) + saved.style.lines(saved.with_columns(added))
         elif end < len(data):
-            self._start, self._last = data[:end], b"" if saved.is_cut else data[end:]
-        else:
-            self._start = None
+            start, last = data[:end], b"" if saved.is_cut else data[end:]
+        return RowFile(path, saved.columns + added, saved.style, start, last)
+
+
+def _move_aside(path: Path, keys: Set[Key]) -> None:
+    saved, aside = _Saved.read(path, read_text(path)), path.with_stem(f"{path.stem}-replaced")
+    gone = {n: saved.lines[n] for n, row in saved.rows.items() if _key_of(row) in keys}
+    kept = [cells for number, cells in saved.lines.items() if number not in gone]
+    earlier = aside.read_bytes() if aside.exists() else b""
+    header = saved.style.lines([saved.lines[saved.header_line]])
+    with write_atomically(aside) as file:
+        file.write(earlier if earlier.startswith(header) else earlier + header)
+        file.write(saved.style.lines(gone.values()))
+    with write_atomically(path) as file:
+        file.write(_byte_order_mark(path.read_bytes()) + saved.style.lines(kept))
 
 
 def _key_of(row: dict[str, str]) -> Key:
     return tuple(row[column] for column in KEY_COLUMNS)
 
 
+def _line_end(path: Path) -> str:
+    data = path.read_bytes()
+    return next((end for end in ("\r\n", "\n", "\r") if end.encode() in data), "\r\n")
+
+
 def _byte_order_mark(data: bytes) -> bytes:
     return data[:3] if data.startswith("\ufeff".encode()) else b""
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    if not os.path.exists(path):
-        return None
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
 
 
 class _Saved(NamedTuple):
@@ -153,7 +129,7 @@ class _Saved(NamedTuple):
             is_cut = True
         named = map(header.own_cells, lines.values())
         fractions = [row[column] for row in named for column in FRACTION_COLUMNS]
-        style, rows = Style(delimiter, decimal_mark_of(fractions, delimiter)), {}
+        style, rows = Style(delimiter, decimal_mark_of(fractions, delimiter), _line_end(path)), {}
         for number, cells in lines.items():
             try:
                 if number > header_line and (row := header.result(cells)):

@@ -16,9 +16,8 @@ from jaxsim.files.writing import (
     require_own_kind,
     require_writable,
     sole_writer,
-    write_atomically,
 )
-from jaxsim.formats.spreadsheet import csv_bytes
+from jaxsim.formats.row_file import RowFile
 from jaxsim.means import Estimate, Samples, estimate
 from jaxsim.trials.runner import Row, Runner, Trial
 
@@ -93,10 +92,14 @@ def tabulate(runner: Runner, trials: Iterable[Trial], out: Path | None, kind: st
     if out is None:
         return runner.run(list(trials))
 
+    file = RowFile.anew(out, [])
+
     def save(rows: list[Row]) -> None:
-        table = as_table(rows)
-        with write_atomically(out) as file:
-            file.write(csv_bytes([table[0], *(row.values() for row in table)]))
+        nonlocal file
+        *earlier, last = as_table(rows)
+        if file.is_stale or list(last) != file.columns:  # a row may bring new metrics
+            file = RowFile.anew(out, list(last), earlier)
+        file.append(last)
 
     require_table(out, kind)
     with sole_writer(out):

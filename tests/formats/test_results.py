@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 from jaxsim.formats.sweep_results import COLUMNS, Results
+from jaxsim.means import Estimate
+from jaxsim.trials.runner import Runner, Trial
+from jaxsim.trials.tables import EVALUATION, tabulate
 
 STORED = Path(__file__).parents[1] / "stored/v1/sweep.csv"
 _, *LINES = STORED.read_text().splitlines()
@@ -142,3 +145,21 @@ def test_a_full_disk_leaves_whole_rows(path, monkeypatch):
         with pytest.raises(ValueError, match="cannot be written: No space left"):
             results.append(ROW)
     assert path.read_bytes() == TEXT.encode()
+
+
+def test_an_evaluations_table_is_written_anew_for_new_columns_and_after_an_edit(path):
+    def trial(case, *metrics, edit=""):
+        def play(on_progress):
+            if edit:
+                path.write_text(edit)
+            estimates = dict.fromkeys(metrics, Estimate(2.0, 1.0, None))
+            return {"case": case, "metrics": estimates, "seeds": 1}, False
+
+        return Trial("mine", play)
+
+    trials = trial("a", "x"), trial("b", "y"), trial("c", edit="case;x\n"), trial("d", "x")
+    tabulate(Runner(progress=False), trials, path, EVALUATION)
+    assert path.read_text().splitlines() == [
+        "case,x,x_low,x_high,y,y_low,y_high,seeds",
+        *("a,2.0,1.0,,,,,1", "b,,,,2.0,1.0,,1", "c,,,,,,,1", "d,2.0,1.0,,,,,1"),
+    ]
