@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from jax import Array, lax
 
-from jaxsim.adapters.controlled import Sight, View, World
+from jaxsim.adapters.controlled import Result, Sight, View, World
 from jaxsim.adapters.transfer import Parcel, Shared, fetch, pack, shared, unpack
 from jaxsim.autoreset import WorldAfter
 from jaxsim.batch import Batch
@@ -198,30 +198,54 @@ def _start(inputs: tuple[View, Array, Array]) -> tuple[World, Sight]:
 def _step(
     plan: Shared[_Plan], packed_view: Parcel, live: Parcel, actions: Array
 ) -> tuple[Parcel, Any]:
-    """The next `_Live`, and `StepArrays`. If those are packed, "same_step" leaves resets out."""
-    (batch, autoreset, rows, on_device), view = plan.value, unpack(packed_view)
-    words, before, firsts = unpack(live)
-    words, policy_key, step_key, reset_key = _split(words, 3)
+    """The next `_Live`, and `StepArrays`, which are packed unless they stay on the device."""
+    live, step = _unpacked_step(plan.value, unpack(packed_view), unpack(live), actions)
+    return pack(live), step if plan.value.on_device else pack(step)
+
+
+def _unpacked_step(
+    plan: _Plan, view: View, live: _Live, actions: Array
+) -> tuple[_Live, StepArrays]:
+    words, policy_key, step_key, reset_key = _split(live.key, 3)
+    worlds, result = _play(plan.batch, view, live.worlds, actions, policy_key, step_key)
+    restart = functools.partial(_restart_ended, plan, view, reset_key, live.worlds, worlds)
+    if live.firsts is not None:
+        # The host gets the last sights, and swaps in the first ones where an episode has ended.
+        after = restart(live.firsts, result)
+        return _Live(words, after.state, after.seen), _step_arrays(plan, view, result, None)
+    after = restart(result.sight, result)
+    final = result.sight if plan.autoreset == "same_step" else None
+    shown = result._replace(sight=after.seen, **after.earned)
+    return _Live(words, after.state, None), _step_arrays(plan, view, shown, final)
+
+
+def _play(
+    batch: Batch[Any, Any], view: View, worlds: World, actions: Array, policy_key: Array, key: Array
+) -> tuple[World, Result]:
+    """One step of every world with no reset. The view's policy acts for the other agents."""
     actions = actions.reshape(batch.num_worlds, *view.action_shape)
     keys = split(policy_key, batch.num_worlds)
-    carry, actions = jax.vmap(view.joint_actions)(keys, before, actions)
-    state, ts = batch.step(step_key, before.state, actions, view.params)
-    worlds, result = jax.vmap(view.conclude)(state, ts, carry)
+    carry, actions = jax.vmap(view.joint_actions)(keys, worlds, actions)
+    state, ts = batch.step(key, worlds.state, actions, view.params)
+    return jax.vmap(view.conclude)(state, ts, carry)
 
+
+def _restart_ended(
+    plan: _Plan, view: View, key: Array, before: World, now: World, sights: Sight, result: Result
+) -> WorldAfter:
+    """By the plan's rule of auto-reset. A world that restarts writes over its row of `sights`."""
     earned = {name: getattr(result, name) for name in ("reward", "terminated", "truncated")}
-    stepped = WorldAfter(worlds, result.sight if firsts is None else firsts, earned)
-    reset_ended = jax.vmap(functools.partial(view.auto_reset, autoreset), (0, 0, None, 0))
-    after = reset_ended(before, stepped, reset_key, jnp.arange(batch.num_worlds, dtype=jnp.uint32))
-    same_step = autoreset == "same_step"
-    final = _by_row(view.control, result.sight, rows) if same_step and on_device else None
-    if firsts is None:
-        result = result._replace(sight=after.seen, **after.earned)
-    else:
-        firsts = after.seen
-    sight, reward, terminated, truncated, metrics = _by_row(view.control, result, rows)
-    kept = pack(metrics) if same_step or batch.num_worlds >= _MANY_WORLDS else None
-    step = StepArrays(sight.obs, sight.info, reward, terminated, truncated, kept, final)
-    return pack(_Live(words, after.state, firsts)), step if on_device else pack(step)
+    restart = jax.vmap(functools.partial(view.auto_reset, plan.autoreset), (0, 0, None, 0))
+    indices = jnp.arange(plan.batch.num_worlds, dtype=jnp.uint32)
+    return restart(before, WorldAfter(now, sights, earned), key, indices)
+
+
+def _step_arrays(plan: _Plan, view: View, result: Result, final: Sight | None) -> StepArrays:
+    """From results by world to arrays by row."""
+    sight, reward, terminated, truncated, metrics = _by_row(view.control, result, plan.rows)
+    keeps_metrics = plan.autoreset == "same_step" or plan.batch.num_worlds >= _MANY_WORLDS
+    kept, final = pack(metrics) if keeps_metrics else None, _by_row(view.control, final, plan.rows)
+    return StepArrays(sight.obs, sight.info, reward, terminated, truncated, kept, final)
 
 
 @functools.partial(jax.jit, static_argnums=0)
