@@ -45,7 +45,8 @@ def keep_compilations() -> None:
 def trim_cache(folder: Path, most_bytes: int) -> None:
     """Delete the entries that have gone unused for longest, until the rest fit.
 
-    JAX's own `jax_compilation_cache_max_size` needs the package filelock.
+    JAX's own `jax_compilation_cache_max_size` reads the whole folder for each new entry, and fails
+    on entries that were written without it.
     """
     entries = []
     for path in folder.glob("*-cache"):
