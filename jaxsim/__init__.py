@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from jaxsim import grid
-from jaxsim.batch import Batch, BatchTimeStep
+from jaxsim.batch import Batch
 from jaxsim.briefing import Briefing
 from jaxsim.env import Env
 from jaxsim.experiments.functions import cross_play, evaluate, load_env, sweep
@@ -31,7 +31,7 @@ from jaxsim.scene import Scene
 from jaxsim.search.checking import check_plan
 from jaxsim.search.paths import distance_fields, shortest_paths
 from jaxsim.search.solver.solve import Plan, solve
-from jaxsim.state import State, TimeStep
+from jaxsim.state import BatchTimeStep, State, TimeStep
 
 __all__ = [
     "Batch",

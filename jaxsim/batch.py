@@ -15,8 +15,6 @@ from jaxsim.sharding import WorldMapper, reset_some, step_all
 from jaxsim.state import BatchTimeStep
 from jaxsim.task_base.arguments import as_actions, require_scenario, require_state
 
-__all__ = ["Batch", "BatchTimeStep"]
-
 
 @dataclasses.dataclass(frozen=True)
 class Batch(Generic[StateT, ParamsT]):

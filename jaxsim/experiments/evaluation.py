@@ -16,8 +16,9 @@ from jaxsim.formats.config import Config
 from jaxsim.inputs.fingerprints import fingerprint
 from jaxsim.inputs.values import unknown
 from jaxsim.policies.checkpoint_checks import require_observation
+from jaxsim.policies.driver import OnProgress
 from jaxsim.policies.episode_groups import play_in_groups, require_playable, share_of
-from jaxsim.policies.episodes import Episodes, OnProgress, joined_metrics
+from jaxsim.policies.episodes import Episodes, joined_metrics
 from jaxsim.policies.habits import rules_behind
 from jaxsim.policies.plan_player import Planned, planning_failures
 from jaxsim.policy import Policy

@@ -16,13 +16,8 @@ from jaxsim.league.playing import play_problem, require_own_options, task_of
 from jaxsim.league.problem import read_problem
 from jaxsim.league.reading import is_result
 from jaxsim.league.recording import league_shapes
-from jaxsim.policies.episodes import (
-    Episodes,
-    OnProgress,
-    episode_batch,
-    mean_metrics,
-    play_episodes,
-)
+from jaxsim.policies.driver import OnProgress
+from jaxsim.policies.episodes import Episodes, episode_batch, mean_metrics, play_episodes
 from jaxsim.policies.habits import rules_behind
 from jaxsim.policies.plan_player import planning_failures
 from jaxsim.policies.shielded import Shielded

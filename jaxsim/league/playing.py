@@ -17,7 +17,8 @@ from jaxsim.league.ledgers import NO_TASK
 from jaxsim.league.problem import LeagueProblem, read_problem
 from jaxsim.league.referee import Moves
 from jaxsim.league.result import LeagueResult, score
-from jaxsim.policies.episodes import Episodes, OnProgress
+from jaxsim.policies.driver import OnProgress, drive
+from jaxsim.policies.episodes import Episodes
 from jaxsim.policies.rollout import Play, resolve_policy
 from jaxsim.policy import Policy
 from jaxsim.registry import imported_id, task_type
@@ -103,27 +104,29 @@ def play_problem(
     require_own_options(problem, options := options or {})
     _, env, params = build_env(env_options(problem, steps) | options, policy)
     inputs = jax.random.key(seed), resolve_policy(policy, env), params
-    actions, seconds = np.empty((steps, robots), np.int8), np.empty(steps)
     started = time.perf_counter()
     begin = _begin.lower(env, *inputs).compile()
     advance = _advance.lower(env, *inputs, begin.out_info).compile()
     require_memory("one world", max(planned_bytes(begin), planned_bytes(advance)))
-    compiled = time.perf_counter()
-    play = jax.block_until_ready(begin(*inputs))
-    setup_seconds = time.perf_counter() - compiled
+    compile_seconds = time.perf_counter() - started
+    actions = np.empty((steps, robots), np.int8)
     changes, tasks = [], np.full(robots, NO_TASK)
-    for step in range(steps):
-        step_started = time.perf_counter()
-        if problem.pool is not None:
-            last, tasks = tasks, _tasks_of(play.state)
-            new = np.flatnonzero(tasks != last)
-            changes.append(np.column_stack([np.full_like(new, step + 1), new, tasks[new]]))
-        play, actions[step] = advance(*inputs, play)
-        seconds[step] = time.perf_counter() - step_started
-        on_progress((step + 1) / steps)
 
+    def play_step(play: Play, step: int, stop: int) -> Any:
+        play, actions[step] = advance(*inputs, play)
+        return play
+
+    def note_assignments(step: int, play: Play) -> bool:
+        """It watches to the end, so every piece is one step, with a time of its own."""
+        if problem.pool is not None and step < steps:
+            new = np.flatnonzero((coming := _tasks_of(play.state)) != tasks)
+            changes.append(np.column_stack([np.full_like(new, step + 1), new, coming[new]]))
+            tasks[:] = coming
+        return True
+
+    driven = drive(lambda: begin(*inputs), play_step, steps, on_progress, watch=note_assignments)
     schedule = np.concatenate(changes) if changes else None
-    result = score(problem, Moves(np.maximum(actions, 0), schedule), seconds)
+    result = score(problem, Moves(np.maximum(actions, 0), schedule), driven.piece_seconds)
     metrics = {
         "tasks": result.tasks,
         "throughput": (result.tasks or 0) / steps,
@@ -134,9 +137,9 @@ def play_problem(
         metrics={name: np.array([value]) for name, value in metrics.items()},
         agent_steps=actions.size,
         invalid_actions=bool(actions.min() < 0),
-        seconds=setup_seconds + float(seconds.sum()),
-        setup_seconds=setup_seconds,
-        compile_seconds=compiled - started,
+        seconds=driven.seconds,
+        setup_seconds=driven.setup_seconds,
+        compile_seconds=compile_seconds,
     )
 
 

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
-from jaxsim.batch import BatchTimeStep
-from jaxsim.grid import Outcome, same_cell
+from jaxsim.grid import same_cell
 from jaxsim.inputs.fingerprints import fingerprint
 from jaxsim.inputs.values import OptionError, as_count, as_scalar, require_choice
 from jaxsim.means import Samples
 from jaxsim.pogema.scoring import lifelong_scores, mapf_scores
 from jaxsim.pogema.suites import MODES, Instances, as_scenario, find_suites, teams_of
-from jaxsim.policies.episodes import OnProgress, episode_batch
+from jaxsim.policies.driver import OnProgress
+from jaxsim.policies.episode_groups import share_of
+from jaxsim.policies.episodes import Player, episode_batch
 from jaxsim.policies.habits import rules_behind
 from jaxsim.policies.plan_player import Planned, Solver, planning_failures, planning_times
-from jaxsim.policies.rollout import rollout
+from jaxsim.policies.rollout import Play
 from jaxsim.policy import Policy
 from jaxsim.registry import make
 from jaxsim.task_base.arguments import observation_options_of
@@ -34,6 +34,9 @@ class _Played(NamedTuple):
     on_goal: NDArray[np.bool_]  # [T, episodes, N]: after each step
     has_invalid_actions: bool = False
     planned: Sequence[Planned] = ()
+
+
+_TeamPlayer = Callable[[int, OnProgress], _Played]  # it plays a suite with so many agents
 
 
 def pogema_trials(
@@ -59,7 +62,7 @@ def pogema_trials(
             "solve and other planners plan to one goal each, and have no lifelong mode"
         )
 
-    def player(suite: Instances, policy: Policy) -> Callable[[int], _Played]:
+    def player(suite: Instances, policy: Policy) -> _TeamPlayer:
         if isinstance(policy, Solver):
             return functools.partial(_follow_plans, suite, policy.within(time_limit), seed)
         return _policy_player(suite, policy, seed)
@@ -83,13 +86,16 @@ def _play(
     suite: Instances,
     agents: int,
     name: str,
-    players: list[Any],
+    players: list[_TeamPlayer],
     labels: Row,
     on_progress: OnProgress,
 ) -> tuple[Row, bool]:
     lifelong = functools.partial(lifelong_scores, limit=suite.suite.lifelong_steps)
     score = lifelong if suite.mode == "lifelong" else mapf_scores
-    played: list[_Played] = [player(agents) for player in players]
+    played = [
+        player(agents, share_of(on_progress, index / len(players), 1 / len(players)))
+        for index, player in enumerate(players)
+    ]
     row: Row = {"suite": suite.name, "mode": suite.mode, "agents": agents, "policy": name}
     row |= {"episodes": len(suite.instances), "seeds": len(players)}
     scores = [score(one.on_goal) | planning_times(one.planned) for one in played]
@@ -98,7 +104,7 @@ def _play(
     return row, any(one.has_invalid_actions for one in played)
 
 
-def _policy_player(suite: Instances, policy: Policy, seed: int) -> Callable[[int], _Played]:
+def _policy_player(suite: Instances, policy: Policy, seed: int) -> _TeamPlayer:
     """Every team plays in the slots of the largest: idle slots cost less than tracing again."""
     rules = {
         "scenarios": suite.stack,
@@ -110,22 +116,34 @@ def _policy_player(suite: Instances, policy: Policy, seed: int) -> Callable[[int
     env, params = make("Pathfinding-v0", **observation_options_of(policy) | rules)
     batch, key = episode_batch(env, len(suite.instances), policy), jax.random.key(seed)
 
-    def play(agents: int) -> _Played:
+    def play(agents: int, on_progress: OnProgress) -> _Played:
         team, stack = params.replace(num_active=agents), params.scenarios
-        _, kept = rollout(key, batch, policy, team, suite.steps, _keep, scenarios=stack)
-        on_goal, invalid = jax.device_get(kept)
-        return _Played(on_goal[:, :, :agents], bool(invalid.any()))
+        player = Player.compile(key, batch, policy, team, None, stack)
+        player.require_room()
+        # The steps that follow the end of every episode count for nothing.
+        on_goal = np.zeros((suite.steps, batch.num_worlds, agents), bool)
+
+        def note_arrivals(step: int, play: Play) -> bool:
+            if step:
+                on_goal[step - 1] = _on_goal(play)[:, :agents]
+            return True
+
+        driven, _ = player.play(key, team, None, on_progress, note_arrivals, stack)
+        return _Played(on_goal, bool(np.asarray(driven.last.invalid).any()))
 
     return play
 
 
-def _keep(state: Any, ts: BatchTimeStep) -> tuple[Array, Array]:
-    # A lifelong agent that has arrived already has its next goal, but it was paid.
-    on_goal = same_cell(state.positions, state.goals) | (ts.reward > 0)
-    return on_goal, (ts.outcome == Outcome.INVALID).any(axis=1)
+def _on_goal(play: Play) -> NDArray[np.bool_]:
+    """[episodes, N]. A lifelong agent that has arrived already has its next goal, but was paid."""
+    cells, goals, reward = map(np.asarray, (play.state.positions, play.state.goals, play.ts.reward))
+    arrived: NDArray[np.bool_] = same_cell(cells, goals) | (reward > 0)
+    return arrived
 
 
-def _follow_plans(suite: Instances, solver: Solver, seed: int, agents: int) -> _Played:
+def _follow_plans(
+    suite: Instances, solver: Solver, seed: int, agents: int, on_progress: OnProgress
+) -> _Played:
     """A plan is followed up to the step limit. With none, the agents wait, as LaCAM's did."""
     on_goal, planned = [], []
     for instance in suite.instances:
@@ -133,6 +151,7 @@ def _follow_plans(suite: Instances, solver: Solver, seed: int, agents: int) -> _
         positions = plan.positions.take(range(1, suite.steps + 1), axis=0, mode="clip")
         on_goal.append((positions == instance.goals[:agents]).all(axis=2))
         planned.append(Planned(plan.seconds, plan.reason))
+        on_progress(len(planned) / len(suite.instances))
     return _Played(np.stack(on_goal, axis=1), planned=planned)
 
 

@@ -6,11 +6,12 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from jaxsim.batch import Batch, BatchTimeStep
+from jaxsim.batch import Batch
 from jaxsim.env import ParamsT, StateT
 from jaxsim.policies.rollout import Keep, Play, play_steps
 from jaxsim.policy import PolicyLike
 from jaxsim.scenarios import Scenario
+from jaxsim.state import BatchTimeStep
 
 
 class Steps(struct.PyTreeNode):

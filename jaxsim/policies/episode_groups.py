@@ -8,14 +8,8 @@ import jax
 from jax import Array
 
 from jaxsim.env import Env
-from jaxsim.policies.episodes import (
-    Episodes,
-    OnProgress,
-    Player,
-    episode_batch,
-    play_compiled,
-    require_start,
-)
+from jaxsim.policies.driver import OnProgress
+from jaxsim.policies.episodes import Episodes, Player, episode_batch, play_compiled, require_start
 from jaxsim.policy import Policy
 from jaxsim.runtime.memory import available_memory, require_memory
 from jaxsim.sharding import Part

@@ -1,4 +1,4 @@
-"""One episode in each world of a batch, played in pieces so that progress can be shown."""
+"""One episode in each world of a batch, and its metrics."""
 
 import dataclasses
 import functools
@@ -17,21 +17,18 @@ from jaxsim.env import Env
 from jaxsim.grid import Outcome
 from jaxsim.hosted import is_hosted
 from jaxsim.means import Samples
+from jaxsim.policies.driver import Driven, OnProgress, drive
 from jaxsim.policies.plan_player import Planned, Solver, planning_times
 from jaxsim.policies.rollout import Play, advance, begin, resolve_policy
 from jaxsim.policy import Policy, PolicyLike
-from jaxsim.runtime.cpu_time import cpu_time
 from jaxsim.runtime.devices import devices_for
 from jaxsim.runtime.memory import planned_bytes, require_memory
+from jaxsim.scenarios import Scenario
 from jaxsim.scene import Scene
 from jaxsim.sharding import Part, WorldMapper
 from jaxsim.xla.keys import fold_in
 
-OnProgress = Callable[[float], None]  # it is told the share of the work that is done
-
 _SECONDS_TO_SOLVE = 1.0  # for each episode, unless the solver has limits of its own
-_SECONDS_PER_PIECE = 0.1
-_MAX_STEPS_PER_PIECE = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,7 +91,7 @@ def _prepared(policy: Any, batch: Batch[Any, Any], params: Any) -> tuple[Policy,
 
 def require_start(batch: Batch[Any, Any], policy: Policy, params: Any) -> None:
     """Let `policy` refuse the task now. Playing reuses the trace."""
-    _begin.trace(jax.random.key(0), batch, _prepared(policy, batch, params)[0], params, None)
+    _begin.trace(jax.random.key(0), batch, _prepared(policy, batch, params)[0], params, None, None)
 
 
 class Player(NamedTuple):
@@ -115,9 +112,11 @@ class Player(NamedTuple):
         policy: PolicyLike | str,
         params: Any,
         part: Part | None = None,
+        scenarios: Scenario | None = None,
     ) -> "Player":
+        """World i starts from the `scenarios`' i, if there are any."""
         (policy, solver), started = _prepared(policy, batch, params), time.perf_counter()
-        begin = _begin.lower(key, batch, policy, params, part).compile()
+        begin = _begin.lower(key, batch, policy, params, part, scenarios).compile()
         piece = _play_piece.lower(key, batch, policy, params, begin.out_info, 0, 0, part).compile()
         return cls(batch, policy, begin, piece, time.perf_counter() - started, solver)
 
@@ -130,6 +129,36 @@ class Player(NamedTuple):
         what = "one world" if self.batch.num_worlds == 1 else f"{self.batch.num_worlds:,} worlds"
         require_memory(what, self.num_bytes, self.batch.devices)
 
+    def play(
+        self,
+        key: Array,
+        params: Any,
+        part: Part | None,
+        on_progress: OnProgress,
+        watch: Callable[[int, Play], bool] | None = None,
+        scenarios: Scenario | None = None,
+    ) -> tuple[Driven, list[Planned]]:
+        """Until every world is done. `watch` is as for `drive`."""
+        (begin_key, steps_key), planned = jax.random.split(key), list[Planned]()
+
+        def start() -> _Tally:
+            tally: _Tally = self.begin(begin_key, self.policy, params, part, scenarios)
+            if self.solver is None:
+                return tally
+            seed = int(jax.random.bits(key))
+            carry, planned[:] = self.solver.with_plans(seed, tally.play.carry, on_progress)
+            return tally._replace(play=tally.play._replace(carry=carry))
+
+        def play_piece(tally: _Tally, step: int, stop: int) -> Any:
+            tally = jax.tree.map(_placed_if_empty, tally, self.begin.out_info)
+            return self.piece(steps_key, self.policy, params, tally, step, stop, part)
+
+        def is_done(tally: _Tally) -> bool:
+            return bool(np.asarray(tally.play.ts.done).all())
+
+        look = None if watch is None else lambda step, tally: watch(step, tally.play)
+        return drive(start, play_piece, int(params.max_steps), on_progress, is_done, look), planned
+
 
 def play_compiled(
     key: Array,
@@ -139,35 +168,14 @@ def play_compiled(
     on_progress: OnProgress = lambda share: None,
     on_scene: Callable[[Scene], None] | None = None,
 ) -> Episodes:
-    batch, policy = player.batch, player.policy
-    begin_key, steps_key = jax.random.split(key)
-    started, cpu_started = time.perf_counter(), cpu_time()
-    tally = jax.block_until_ready(player.begin(begin_key, policy, params, part))
-    planned: list[Planned] = []
-    if player.solver is not None:
-        seed = int(jax.random.bits(key))
-        carry, planned = player.solver.with_plans(seed, tally.play.carry, on_progress)
-        tally = tally._replace(play=tally.play._replace(carry=carry))
-    seconds = setup_seconds = time.perf_counter() - started
-    step, length = 0, 1
-    while True:
-        done = np.asarray(tally.play.ts.done)
+    def show_first_world(step: int, play: Play) -> bool:
         if on_scene is not None:
-            on_scene(_first_scene(batch.env, tally.play.state))
-            on_scene = None if done[0] else on_scene
-        if done.all():
-            break
-        piece_started = time.perf_counter()
-        stop = min(step + length, int(params.max_steps))
-        tally = jax.tree.map(_placed_if_empty, tally, player.begin.out_info)
-        tally = player.piece(steps_key, policy, params, tally, step, stop, part)
-        jax.block_until_ready(tally)
-        on_progress((step := stop) / int(params.max_steps))
-        seconds += (piece_seconds := time.perf_counter() - piece_started)
-        if on_scene is None and piece_seconds < _SECONDS_PER_PIECE:
-            length = min(2 * length, _MAX_STEPS_PER_PIECE)
+            on_scene(_first_scene(batch.env, play.state))
+        return on_scene is not None and not np.asarray(play.ts.done)[0]
 
-    state, cpu_seconds = tally.play.state, cpu_time() - cpu_started
+    batch = player.batch
+    driven, planned = player.play(key, params, part, on_progress, show_first_world)
+    tally, state = driven.last, driven.last.play.state
     total = np.asarray(tally.paid, np.float64).sum(axis=1)
     metrics, counts = jax.device_get(_metrics(batch.env, state))
     metrics["return"] = total / (agents := np.asarray(state.used).sum(axis=1))
@@ -183,13 +191,13 @@ def play_compiled(
         metrics=metrics,
         agent_steps=int(np.asarray(tally.acted).sum(dtype=np.int64)),
         invalid_actions=bool(np.asarray(tally.invalid).any()),
-        seconds=seconds,
-        setup_seconds=setup_seconds,
+        seconds=driven.seconds,
+        setup_seconds=driven.setup_seconds,
         compile_seconds=player.compile_seconds,
         planned=planned,
         counts=counts,
         agents=agents,
-        cpu_seconds=cpu_seconds,
+        cpu_seconds=driven.cpu_seconds,
     )
 
 
@@ -230,9 +238,14 @@ class _Tally(NamedTuple):
 
 @functools.partial(jax.jit, static_argnums=1)
 def _begin(
-    key: Array, batch: Batch[Any, Any], policy: Policy, params: Any, part: Part | None = None
+    key: Array,
+    batch: Batch[Any, Any],
+    policy: Policy,
+    params: Any,
+    part: Part | None = None,
+    scenarios: Scenario | None = None,
 ) -> _Tally:
-    play = begin(key, WorldMapper(batch, part), policy, params, differentiable=False)
+    play = begin(key, WorldMapper(batch, part), policy, params, scenarios, differentiable=False)
     zeros = play.ts.reward  # a reset pays nothing, and these lie on the right devices
     return _Tally(play, zeros.astype(jnp.int32), zeros, zeros.astype(bool))
 

@@ -8,7 +8,7 @@ import jax
 from flax import struct
 from jax import Array, lax
 
-from jaxsim.batch import Batch, BatchTimeStep
+from jaxsim.batch import Batch
 from jaxsim.env import Env, ParamsT, StateT
 from jaxsim.inputs.values import as_count
 from jaxsim.params import _fitted_stack, _played_in
@@ -20,7 +20,7 @@ from jaxsim.runtime.memory import call_if_it_fits, require_memory
 from jaxsim.scenarios import Scenario
 from jaxsim.scenarios.stacking import as_stack
 from jaxsim.sharding import WorldMapper, step_all
-from jaxsim.state import TimeStep
+from jaxsim.state import BatchTimeStep, TimeStep
 from jaxsim.task_base.arguments import as_actions, require_params
 from jaxsim.xla.keys import split
 from jaxsim.xla.restart import restart_where, start_all

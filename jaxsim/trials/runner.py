@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxsim.policies.episodes import OnProgress
+from jaxsim.policies.driver import OnProgress
 from jaxsim.runtime.callbacks import callback_failure, silent_callback_log
 from jaxsim.runtime.compilations import releasing_compilations
 from jaxsim.runtime.interrupts import rescuing, saving, watching_ctrl_c

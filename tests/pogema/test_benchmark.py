@@ -14,11 +14,11 @@ import yaml
 
 import jaxsim
 from benchmarks.environments import python_of
-from jaxsim.pogema import playing
 from jaxsim.pogema.instances import make_instance
 from jaxsim.pogema.maps import load_maps
 from jaxsim.pogema.suites import SUITES, as_scenario
 from jaxsim.policies import Greedy, plan_player
+from jaxsim.policies.episodes import Player
 from tests.helpers import play
 from tests.pogema.suites import random_rows, write_suite
 
@@ -74,14 +74,16 @@ def metrics_in_pogema(folder, row, limit, actions):
 @pytest.mark.parametrize("mode", ["mapf", "lifelong"])
 @pytest.mark.parametrize("suite", SUITES)
 def test_rows_equal_pogemas_metrics(suite, mode, folder, monkeypatch):
-    played = []
+    played, play_team = [], Player.play
 
-    def recording_rollout(*args, **options):
-        steps = jaxsim.collect(*args, **options)
+    def recording_play(player, key, params, *args):
+        """A rollout from the same key has the same episodes, and gives their actions."""
+        length, scenarios = int(params.max_steps), params.scenarios
+        steps = jaxsim.collect(key, player.batch, Clumsy(), params, length, scenarios=scenarios)
         played.append(np.swapaxes(steps.actions, 0, 1))
-        return None, steps.kept
+        return play_team(player, key, params, *args)
 
-    monkeypatch.setattr(playing, "rollout", recording_rollout)
+    monkeypatch.setattr(Player, "play", recording_play)
     least, *_, most = SUITES[suite].teams
     options = {"suites": suite, "mode": mode, "agents": [least, most], "episodes": EPISODES}
     rows = jaxsim.benchmark_pogema(folder, Clumsy(), **options)

@@ -13,7 +13,8 @@ from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.formats.sweep_results import COLUMNS, FRACTION_COLUMNS, NUMBER_COLUMNS
 from jaxsim.inputs.limits import MAX_SIDE
-from jaxsim.policies.episodes import OnProgress, episode_batch, mean_metrics, play_episodes
+from jaxsim.policies.driver import OnProgress
+from jaxsim.policies.episodes import episode_batch, mean_metrics, play_episodes
 from jaxsim.policies.habits import rules_behind
 from jaxsim.policies.plan_player import STAYING, Solver
 from jaxsim.policies.user_planner import CRASH
