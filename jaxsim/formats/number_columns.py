@@ -12,6 +12,7 @@ from jaxsim.files.reading import FileError, read_text
 from jaxsim.formats.spreadsheet import Sheet, Style, split_sheet
 
 _FRACTION_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_TOTALS = re.compile(r"\W*((grand |sub-?)?totals?|sum)\b", re.IGNORECASE)
 _FRACTION = re.compile(r"\d*([.,])\d+")
 
 
@@ -77,6 +78,8 @@ def _rows(path: Path, sheet: Sheet, names: Sequence[str]) -> Iterator[tuple[int,
             if "".join(cells[width:]).strip():
                 cause = f"the row has {len(cells)} cells, but the header names {width} columns"
                 raise FileError(path, line, cause)
+            if _TOTALS.match(" ".join(cells)):
+                raise FileError(path, line, "this is a row of totals: delete it")
             yield line, named
 
 

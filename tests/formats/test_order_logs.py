@@ -57,6 +57,7 @@ def test_a_log_reads_the_same_however_it_was_saved(tmp_path, text):
         ("\n0,5", "\n\n0,-5", "line 4: pickup_row must be a whole number from 0"),
         (",6", ",nan", "line 3: pickup_col must be a whole number"),
         (",8", "", "line 3: dropoff_col is empty"),
+        (CLEAN, f"id,{HEADER}\nA,0,1,2,3,4\nTotal,0,1,2,3,4", "line 3: this is a row of totals"),
         (CLEAN, HEADER, "the file lists no orders"),
         (CLEAN, "", "line 1: there is no column time"),
     ],
