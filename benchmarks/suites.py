@@ -12,6 +12,7 @@ from benchmarks import cliffs, crowds, fleets, hosts, search, solving, sweeping,
 from benchmarks.ablation import ablation
 from benchmarks.environments import python_of
 from benchmarks.observations import observations
+from benchmarks.order_logs import kiva, order_log
 from benchmarks.pitfalls import pitfalls
 from benchmarks.race import Contender, Report, Result, race
 from benchmarks.release import release
@@ -238,6 +239,7 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(compiling, runners, loading, adapters, peers, directions, release, accelerators),
         *(cliffs.views, cliffs.harvest, cliffs.sparse, cliffs.one_planner, cliffs.docks, survey),
         *(pitfalls, tasks.fleet, tasks.foraging, tasks.foraging_agents, tasks.tag, rendering),
+        *(order_log, kiva),
         *(tasks.delivery, tasks.robot_warehouse, tasks.robot_warehouse_agents),
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),
         *(fleets.league_2024, crowds.crowds, ablation, hosts.host_policy, hosts.pogema_agent),
@@ -249,6 +251,7 @@ SUITES: dict[str, Callable[[], Report]] = {
 def what_is_missing(name: str) -> str | None:
     own = dict.fromkeys(("pogema", "pogema_agent"), "JAXSIM_POGEMA")
     own |= dict.fromkeys(("league", "league_2024"), "JAXSIM_LEAGUE")
+    own["kiva"] = "JAXSIM_MAPD"
     variable = own.get(name, "JAXSIM_MOVINGAI")
     with_maps = fleets, search, solving, sweeping
     needs_maps = SUITES[name].__module__ in [module.__name__ for module in with_maps]
