@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ EXAMPLE = re.compile(r"(?<!<!-- needs: trainers -->\n)^```python\n(.*?)^```", re
 )
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "configs", "configs")
     names = {"__name__": "__main__"}
     for example in EXAMPLE.findall(page.read_text()):
         exec(compile(example, page.name, "exec"), names)

@@ -1,8 +1,10 @@
 """The examples in each release's docs still run. Snapshots are never edited."""
 
+import shutil
+
 import pytest
 
-from ..test_docs import EXAMPLE, PAGES
+from ..test_docs import EXAMPLE, PAGES, ROOT
 from .snapshot import RELEASES
 
 # The changelog's upgrade steps, where an example needs one.
@@ -34,6 +36,7 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     if any(starts(examples, examples_in(other)) for other in others):
         pytest.skip("today's docs or another release start with these examples, and are run")
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "configs", "configs")
     names = {"__name__": "__main__"}
     for example in examples:
         exec(compile(example, page.name, "exec"), names)
