@@ -15,7 +15,7 @@ from jaxsim.bits import bitmaps, tiles
 from jaxsim.inputs.values import INT32_MAX
 from jaxsim.xla.fences import stage, stored
 from jaxsim.xla.indexing import scatter, take
-from jaxsim.xla.loops import Pace, lane_by_lane, settle
+from jaxsim.xla.loops import Pace, lane_by_lane, repeat, settle
 from jaxsim.xla.platforms import by_platform
 
 MOST_WORDS_UNTILED = 2048  # a CPU passes over all of a map up to this size
@@ -29,10 +29,8 @@ class Flooded(NamedTuple):
 
 def flood_from(origin: Array, free: Array) -> Flooded:
     """Search the bitmap `free` from the one cell `origin` [2]. From a wall, nothing is reached."""
-    if free.size <= MOST_WORDS_UNTILED:
-        return _everywhere(origin, free)
-    tiled = lane_by_lane(_near_the_front)
-    return by_platform(origin, free, cpu=tiled, accelerator=_everywhere)
+    cpu = _in_a_line if free.size <= MOST_WORDS_UNTILED else lane_by_lane(_near_the_front)
+    return by_platform(origin, free, cpu=cpu, accelerator=_everywhere)
 
 
 def _four_waves(step: Callable[[Array], Array], before: Flooded) -> tuple[Flooded, Array]:
@@ -45,6 +43,16 @@ def _four_waves(step: Callable[[Array], Array], before: Flooded) -> tuple[Floode
 
 
 def _everywhere(origin: Array, free: Array) -> Flooded:
+    def one_round(flooded: Flooded) -> tuple[Flooded, Array]:
+        flooded, front = _four_waves(lambda wave: stage(bitmaps.spread(wave) & free), flooded)
+        return flooded, front.max() > 0
+
+    start = Flooded(bitmaps.only(origin, free.shape) & free, jnp.zeros_like(free))
+    return settle(one_round, start, Pace(per_test=8))
+
+
+def _in_a_line(origin: Array, free: Array) -> Flooded:
+    """The same for a CPU. On an accelerator, writing the line's margins would double the time."""
     line = bitmaps.Line(free.shape)
     ways = line.of(free)
 
@@ -53,7 +61,7 @@ def _everywhere(origin: Array, free: Array) -> Flooded:
         return flooded, line.holds_any(front)
 
     start = Flooded(line.of(bitmaps.only(origin, free.shape) & free), jnp.zeros_like(ways))
-    return Flooded(*map(line.bitmap, settle(one_round, start, Pace(per_test=8))))
+    return Flooded(*map(line.bitmap, repeat(one_round, start, Pace())))
 
 
 class _Queue(NamedTuple):
