@@ -18,9 +18,6 @@ from jaxsim.runtime.memory import call_if_it_fits
 from jaxsim.xla.keys import fold_in, split
 from jaxsim.xla.restart import restart_where
 
-# XLA's default order leaves so many kernels ready at once that it shares them among threads. For
-# a few small worlds, waking those takes longer than the step.
-_IN_SEQUENCE = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
 # From this many worlds on, so many steps end an episode that metrics are not worth a second call.
 _MANY_WORLDS = 32
 
@@ -194,7 +191,7 @@ def _start(inputs: tuple[View, Array, Array]) -> tuple[World, Sight]:
     return view.start(fold_in(key, index))
 
 
-@functools.partial(jax.jit, donate_argnums=2, compiler_options=_IN_SEQUENCE)
+@functools.partial(jax.jit, donate_argnums=2)
 def _step(
     plan: Shared[_Plan], packed_view: Parcel, live: Parcel, actions: Array
 ) -> tuple[Parcel, Any]:

@@ -15,8 +15,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsim.xla.fences import stored
-
 H = TypeVar("H", bound=Hashable)
 
 # Copying a larger array would take longer than passing it apart.
@@ -102,7 +100,7 @@ def _parted(data: Array, record: np.dtype[np.void]) -> dict[str, Array]:
     for width, alike in itertools.groupby(record.names or (), lambda n: record[n].base.itemsize):
         fields = {name: record[name] for name in alike}
         size = sum(field.itemsize for field in fields.values())
-        words = stored(_as(data[:size].reshape(-1, width), np.dtype(f"u{width}")).ravel())
+        words = _as(data[:size].reshape(-1, width), np.dtype(f"u{width}")).ravel()
         for name, field in fields.items():
             count = field.itemsize // width
             leaves[name], words = _as(words[:count], field.base).reshape(field.shape), words[count:]

@@ -11,7 +11,6 @@ from jax import Array, lax
 
 from jaxsim.bits.bitsets import WORD_BITS
 from jaxsim.bits.random import mix
-from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import IN_BOUNDS
 
 _SLOTS_PER_BUCKET = 4
@@ -57,7 +56,7 @@ def _bucket_of(points: Array, num_buckets: int) -> Array:
 
 def _slot_of(points: Array, salts: Array) -> Array:
     """Multiply-shift hashing, whose multiplier is the bucket's salt, made odd."""
-    salt = _read(salts, stored(_bucket_of(points, len(salts))))
+    salt = _read(salts, _bucket_of(points, len(salts)))
     return _top_bits(_folded(points, salt) * (salt | 1), _SLOTS_PER_BUCKET * len(salts))
 
 
@@ -74,4 +73,4 @@ def _top_bits(hashes: Array, size: int) -> Array:
 
 def _read(table: Array, places: Array) -> Array:
     # Unlike `take`, this fuses. With a million points, fresh memory costs more than arithmetic.
-    return stored(table).at[places].get(**IN_BOUNDS)
+    return table.at[places].get(**IN_BOUNDS)

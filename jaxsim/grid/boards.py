@@ -18,7 +18,6 @@ T = TypeVar("T")
 BLANK = {"min": INT32_MAX, "add": 0}
 # Up to this many agents, comparing their cells is faster than clearing a table of the map.
 _MOST_ON_ACCELERATOR = 64
-_MOST_ON_CPU = 4
 _CELLS_PER_PAIR = 4
 
 
@@ -63,24 +62,11 @@ class _Notes(NamedTuple):
         return self._replace(notes=())
 
 
-class _FewNotes(_Notes):
-    """The same for a CPU, where a comparison with each agent in turn is one short kernel."""
+class _CpuNotes(_Notes):
+    """The same for a CPU, with a loop along the readers for each note."""
 
     def put(self, cells: Array, values: Array) -> "_Notes":
         return super().put(stored(cells), stored(values.astype(jnp.int32)))
-
-    def at(self, cells: Array) -> Array:
-        merge, cells = jnp.minimum if self.how == "min" else jnp.add, stored(cells)
-        found = (
-            jnp.where(at[agent] == cells, put[agent], BLANK[self.how])
-            for at, put in self.notes
-            for agent in range(len(at))
-        )
-        return stored(functools.reduce(merge, found))
-
-
-class _ManyNotes(_FewNotes):
-    """The same for a CPU, with a loop along the readers for each note."""
 
     def at(self, cells: Array) -> Array:
         merge, cells = jnp.minimum if self.how == "min" else jnp.add, stored(cells)
@@ -103,10 +89,9 @@ def with_board(
 ) -> T:
     """`function(board, *args)`, which can `put` int32 values [N] on cells [N] and read them."""
 
-    def using(notes: type[_Notes], most: int) -> Callable[..., T]:
-        kind: type[Board] = _ManyNotes if is_sparse(num_agents**2, num_cells) else _Table
-        kind = notes if num_agents <= most else kind
+    def using(kind: type[Board]) -> Callable[..., T]:
         return lambda *args: function(kind.blank(how, num_cells), *args)
 
-    cpu, accelerator = using(_FewNotes, _MOST_ON_CPU), using(_Notes, _MOST_ON_ACCELERATOR)
-    return by_platform(*args, cpu=cpu, accelerator=accelerator)
+    cpu: type[Board] = _CpuNotes if is_sparse(num_agents**2, num_cells) else _Table
+    accelerator = _Notes if num_agents <= _MOST_ON_ACCELERATOR else cpu
+    return by_platform(*args, cpu=using(cpu), accelerator=using(accelerator))

@@ -6,7 +6,6 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxsim.inputs.values import as_count
-from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import flat_cells, scatter, take
 
 MAX_RADIUS = 32
@@ -36,7 +35,7 @@ def neighbours(positions: Array, present: Array, size: tuple[int, int], radius: 
     radius = as_count("radius", radius, 1, MAX_RADIUS)
     # A margin around the map keeps every step on the board, and off the next row.
     height, width = (side + 2 * radius for side in size)
-    cells = stored(flat_cells(jnp.where(present[:, None], positions, 0) + radius, width))
+    cells = flat_cells(jnp.where(present[:, None], positions, 0) + radius, width)
     agents = jnp.where(present, jnp.arange(len(cells), dtype=jnp.int32), -1)
     board = scatter(jnp.full(height * width, -1, jnp.int32), "max", cells, agents)
     offsets = offsets_within(radius) @ np.array([width, 1], np.int32)

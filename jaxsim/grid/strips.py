@@ -78,7 +78,7 @@ class Strips:
         rows, cols = rows_and_cols(positions)
         group_starts = (_group_of(cols) + first_group) * self.group_size
         starts = group_starts + rows * self.side + _place_in_group(cols)
-        bit = stored((present.astype(jnp.int32) << _place_in_group(cols)).astype(jnp.uint8))
+        bit = (present.astype(jnp.int32) << _place_in_group(cols)).astype(jnp.uint8)
         cells = runs(table, starts, self.side**2) & bit[:, None]
         return jnp.minimum(cells, 1)
 

@@ -6,7 +6,6 @@ from jax.typing import DTypeLike
 
 from jaxsim.grid.layers import Layer
 from jaxsim.grid.views import View
-from jaxsim.xla.fences import stored
 
 
 def plane_windows(plane: Array, positions: Array, present: Array, radius: int) -> Array:
@@ -71,4 +70,4 @@ def stack_windows(channels: list[Array], dtype: DTypeLike | None = None) -> Arra
     num_agents, *shape = channels[0].shape
     # Flat, each window is written by one long loop.
     flat = [channel.reshape(num_agents, -1) for channel in channels]
-    return stored(jnp.stack(flat, axis=1, dtype=dtype)).reshape(num_agents, -1, *shape)
+    return jnp.stack(flat, axis=1, dtype=dtype).reshape(num_agents, -1, *shape)

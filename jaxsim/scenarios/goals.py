@@ -8,7 +8,6 @@ from jaxsim.bits.random import Stream, below, seed_of
 from jaxsim.scenarios.placement import as_positions
 from jaxsim.scenarios.regions import find_regions, restricted
 from jaxsim.scenarios.scenario import Scenario
-from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import flat_cells, take
 
 
@@ -76,11 +75,11 @@ class GoalSequence(struct.PyTreeNode):
 
     def _draw(self, key: Array, here: Array) -> Array:
         """For each agent, a cell of its region other than `here` [N], if there is one."""
-        seed, agents = stored(seed_of(key, Stream.NEXT_GOAL)), jnp.arange(len(here))
+        seed, agents = seed_of(key, Stream.NEXT_GOAL), jnp.arange(len(here))
 
         def among(count: Array, counters: Array) -> Array:
             rank = below(seed, counters, jnp.maximum(count, 1))
-            return take(self._cells, stored(self._first + rank))
+            return take(self._cells, self._first + rank)
 
         drawn = among(self._size - 1, agents)
         # The region's last cell was left out of the draw, and stands in for the agent's own.
@@ -90,7 +89,7 @@ class GoalSequence(struct.PyTreeNode):
             # An agent may stand on none of them, and can then be given any.
             anywhere = among(self._size, agents + len(here))
             drawn = jnp.where(anywhere == here, drawn, anywhere)
-        return stored(jnp.where(self._size > 1, drawn, here))
+        return jnp.where(self._size > 1, drawn, here)
 
 
 def _reach(walls: Array, positions: Array, goal_cells: Array | None) -> tuple[Array, Array, Array]:

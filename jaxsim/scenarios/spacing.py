@@ -9,7 +9,6 @@ from jax import Array, lax
 from jaxsim.bits.random import Stream, distinct_ranks, seed_of
 from jaxsim.inputs.values import INT32_MAX
 from jaxsim.scenarios.placement import as_positions
-from jaxsim.xla.fences import stored
 from jaxsim.xla.loops import Pace, settle
 
 _NEVER = INT32_MAX
@@ -44,7 +43,7 @@ def spaced_cells(key: Array, allowed: Array, count: int) -> tuple[Array, Array]:
     shifts = [(_REACH + r) * width + c for r in span for c in span if abs(r) + abs(c) <= _REACH]
 
     def first_near(turns: Array) -> Array:
-        padded = stored(jnp.pad(turns, _REACH * width, constant_values=_NEVER))
+        padded = jnp.pad(turns, _REACH * width, constant_values=_NEVER)
         return functools.reduce(jnp.minimum, [padded[at : at + len(turns)] for at in shifts])
 
     # A round takes, all at once, each cell whose turn comes before that of every waiting cell near

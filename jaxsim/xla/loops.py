@@ -11,8 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.extend.core import Primitive
-from jax.interpreters import batching, mlir
 
 from jaxsim.xla.platforms import by_platform
 
@@ -55,20 +53,15 @@ def repeat(one_round: Round[T], state: T, pace: Pace, going: Array | bool = True
     def next_round(_: Any, loop: _Loop) -> _Loop:
         return _Loop(*one_round(loop.state))
 
-    def tested(loop: _Loop) -> _Loop:
-        return loop._replace(going=in_any_lane(loop.going))
-
     def some_rounds(loop: _Loop) -> _Loop:
         # A loop of a known length makes nobody wait, and its body is compiled once.
         several = pace.per_test > 1
-        return tested(
-            lax.fori_loop(0, pace.per_test, next_round, loop) if several else next_round(0, loop)
-        )
+        return lax.fori_loop(0, pace.per_test, next_round, loop) if several else next_round(0, loop)
 
     first = _Loop(state, jnp.asarray(going))
     for _ in range(pace.ahead):
         first = next_round(0, first)
-    last = lax.while_loop(lambda loop: loop.going, some_rounds, tested(first))
+    last = lax.while_loop(lambda loop: loop.going, some_rounds, first)
     settled: T = last.state
     return settled
 
@@ -76,20 +69,3 @@ def repeat(one_round: Round[T], state: T, pace: Pace, going: Array | bool = True
 def lane_by_lane(function: Callable[..., T]) -> Callable[..., T]:
     """Under `vmap`, the lanes take turns, so that each one's loop ends when its own work does."""
     return jax.custom_batching.sequential_vmap(function)
-
-
-def in_any_lane(flag: Array) -> Array:
-    """bool []: `flag`, or under `vmap`, whether it is set in any lane.
-
-    A loop that ends by this runs all lanes to the end. Any other would, in each round, pass over
-    its whole state once more to hold back the lanes that have finished.
-    """
-    found: Array = _in_any_lane.bind(flag)
-    return found
-
-
-_in_any_lane = Primitive("in_any_lane")
-_in_any_lane.def_impl(lambda flag: flag)
-_in_any_lane.def_abstract_eval(lambda flag: flag)
-batching.primitive_batchers[_in_any_lane] = lambda flags, _: (in_any_lane(flags[0].any()), None)
-mlir.register_lowering(_in_any_lane, lambda context, flag: [flag])

@@ -9,7 +9,6 @@ from jax import Array, lax
 
 from jaxsim.bits.bitsets import WORD_BITS
 from jaxsim.search.distances import wavefront
-from jaxsim.xla.fences import stored
 from jaxsim.xla.groups import with_group_size
 from jaxsim.xla.indexing import IN_BOUNDS
 
@@ -44,7 +43,7 @@ def _fields(most_goals: int, neighbours: Array, node_at: Array, goals: Array) ->
     def one_word(table: Array, word: _Word) -> tuple[Array, None]:
         arrivals = _arrivals(wavefront.arrival_digits(list(word.planes)), nodes)
         block = wavefront.distance_of(arrivals, odd - jnp.resize(word.late, (4, 8, 1)))
-        block = stored(block.reshape(WORD_BITS, -1)[:width])
+        block = block.reshape(WORD_BITS, -1)[:width]
         return lax.dynamic_update_slice_in_dim(table, block, word.first, 0), None
 
     def one_chunk(table: Array, firsts: Array) -> tuple[Array, None]:
@@ -77,10 +76,10 @@ def _arrivals(digits: list[Array], nodes: Array) -> Array:
     arrivals = jnp.uint32(0)
     for lowest in range(0, len(digits), 8):
         placed = (
-            ((stored(digit) >> _BITS_OF_A_BYTE) & _FIRST_OF_EACH_BYTE) << place
+            ((digit >> _BITS_OF_A_BYTE) & _FIRST_OF_EACH_BYTE) << place
             for place, digit in enumerate(digits[lowest : lowest + 8])
         )
         packed = sum(placed, jnp.uint32(0))
-        by_cell = stored(stored(packed).at[:, nodes].get(**IN_BOUNDS))
+        by_cell = packed.at[:, nodes].get(**IN_BOUNDS)
         arrivals |= ((by_cell >> _BYTE_SHIFTS) & 0xFF) << lowest
     return arrivals  # type: ignore[no-any-return]

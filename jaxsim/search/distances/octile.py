@@ -26,7 +26,6 @@ from jaxsim.grid.actions import (
     direction_of,
 )
 from jaxsim.search.distances.graph import Graph, bucket
-from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import IN_BOUNDS, take
 from jaxsim.xla.loops import Pace, settle
 from jaxsim.xla.platforms import by_platform
@@ -105,7 +104,7 @@ def _sweep(costs: Array, sweeps: Array) -> Array:
     def relax(costs: Array, block: Array) -> tuple[Array, None]:
         own, straight, left, right = (costs.at[nodes].get(**IN_BOUNDS) for nodes in block)
         best = jnp.minimum(own, jnp.minimum(straight + _Q, jnp.minimum(left, right) + _P))
-        return costs.at[block[0]].set(stored(best), **IN_BOUNDS), None
+        return costs.at[block[0]].set(best, **IN_BOUNDS), None
 
     return lax.scan(relax, costs, sweeps)[0]
 

@@ -8,7 +8,6 @@ from jax import Array
 
 from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS, UP, WAIT
 from jaxsim.inputs.values import INT32_MAX
-from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import scatter, take
 
 # From agents and nodes of one shape, to the set of directions that lead each closer to its goal.
@@ -37,19 +36,19 @@ def look_around(neighbours: Array, closer: Closer, crowd: Crowd) -> Surroundings
     count = len(crowd.nodes)
     agents, actions = jnp.arange(count, dtype=jnp.int32), all_actions()
     ahead = take(neighbours.ravel(), NUM_DIRECTIONS * crowd.nodes + actions[:NUM_DIRECTIONS])
-    cells = stored(jnp.concatenate([crowd.nodes[None], ahead]))
+    cells = jnp.concatenate([crowd.nodes[None], ahead])
     allowed = (actions == WAIT) | (crowd.present & (cells != crowd.nodes))
-    allowed = stored(allowed if crowd.mask is None else allowed & crowd.mask)
+    allowed = allowed if crowd.mask is None else allowed & crowd.mask
 
     # Renumbering once lets each round clear a board of 5N slots, and not one of the whole map.
     # A node's slot is the lowest `action * N + agent` that leads to it.
     numbers = actions * count + agents
     board = jnp.full(len(neighbours), INT32_MAX, jnp.int32)
     board = scatter(board, "min", cells, jnp.where(crowd.present, numbers, INT32_MAX))
-    slots = stored(jnp.where(allowed & (actions > WAIT), take(board, cells), agents))
+    slots = jnp.where(allowed & (actions > WAIT), take(board, cells), agents)
 
-    others = stored(jnp.where(slots < count, slots, agents))
-    wishes = stored(closer(others, jnp.broadcast_to(crowd.nodes, others.shape)))
+    others = jnp.where(slots < count, slots, agents)
+    wishes = closer(others, jnp.broadcast_to(crowd.nodes, others.shape))
     return Surroundings(
         cells, allowed, slots, others[UP:], others[UP:] != agents, wishes[WAIT], wishes[UP:]
     )
