@@ -1,5 +1,6 @@
 """A trial of a JAX function, with its compilation timed apart."""
 
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,4 +15,5 @@ def compiled_trial(function: Callable[..., Any], args: tuple[Any, ...], work: in
     started = time.perf_counter()
     compiled = jax.jit(function).lower(*args).compile()
     seconds = time.perf_counter() - started
-    return Trial(lambda: jax.block_until_ready(compiled(*args)), work, seconds)
+    again = functools.partial(compiled_trial, function, args, work)
+    return Trial(lambda: jax.block_until_ready(compiled(*args)), work, seconds, again)

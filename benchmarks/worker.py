@@ -17,6 +17,7 @@ class Trial(NamedTuple):
     run: Callable[[], Any]  # returns only once its results exist
     work: int  # the agent-steps, or the calls, in one run
     compile_seconds: float = 0.0
+    again: Callable[[], "Trial"] | None = None  # compiles it anew, for the same inputs
 
 
 def serve(workload: str, options: dict[str, Any], cores: list[int] | None) -> None:

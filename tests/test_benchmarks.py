@@ -1,12 +1,21 @@
 """That the benchmarks run. Their figures are not tested."""
 
+import pkgutil
+from collections import ChainMap
+
 import jax
 import numpy as np
+import pytest
 
 from benchmarks.check_accelerator import CHECKS, compare, differences
+from benchmarks.compiled import compiled_trial
 from benchmarks.gpu.parts import run_part
 from benchmarks.gpu.report import Report
 from benchmarks.race import Contender, race
+from benchmarks.worth.measure import without
+from benchmarks.worth.pieces import PIECES
+from benchmarks.worth.works import WORKS
+from jaxsim.bits import bitmaps
 
 
 def test_a_race_of_runners():
@@ -52,3 +61,17 @@ def test_an_accelerators_report_resumes_only_the_same_job_and_repeats_what_faile
     saved = path.read_text()
     assert Report(path, rehearsing=False).done("check") == set()
     assert [each.read_text() for each in tmp_path.iterdir()] == [saved]
+
+
+def test_every_piece_can_be_taken_out():
+    assert list(PIECES) == list(WORKS)
+    for pieces in PIECES.values():
+        for name, plain in ChainMap(*pieces.values()).items():
+            assert pkgutil.resolve_name(f"jaxsim.{name}") is not plain
+
+
+def test_a_piece_whose_absence_changes_a_result_is_refused():
+    bitmap = np.ones((1, 3), np.uint32)
+    whole = compiled_trial(lambda words: bitmaps.spread(words), (bitmap,), 1)
+    with pytest.raises(AssertionError, match=r"without bits\.bitmaps\.neighbours, these differ"):
+        without({"bits.bitmaps.neighbours": lambda words: [words] * 4}, whole)
