@@ -135,16 +135,7 @@ class Env(Movement[StateT, ParamsT]):
             A scenario with `num_placed` starts and goals. If you raise `num_placed`, return only
             the first N as starts.
         """
-        regions: Any
-        if params.walls is None or params._regions is None:
-            density, room = jnp.asarray(params.density), max(self.num_placed, 2)
-            walls, regions = draw_map(key, self.layout, self.size, density, room)
-        else:
-            walls, regions = params.walls, params._regions
-        starts, goals = place(key, regions, self.num_placed, self.size[1])
-        scenario = Scenario.create(walls=walls, starts=starts, goals=goals)
-        # Traced walls are not checked for room: slots that do not fit stay unused.
-        return scenario.replace(used=jnp.arange(self.num_placed) < regions.count)
+        return cast("Scenario", _drawn(self, key, params))
 
     def start(self, key: Array, scenario: Scenario, state: State, params: ParamsT) -> StateT:
         """Hook: build the task's first state, and set the keys of its `info`.
@@ -318,6 +309,20 @@ class Env(Movement[StateT, ParamsT]):
             outcome=state.outcome,
             info=state.info,
         )
+
+
+@_compiled
+def _drawn(env: Env[Any, Any], key: Array, params: Params) -> Scenario:
+    regions: Any
+    if params.walls is None or params._regions is None:
+        density, room = jnp.asarray(params.density), max(env.num_placed, 2)
+        walls, regions = draw_map(key, env.layout, env.size, density, room)
+    else:
+        walls, regions = params.walls, params._regions
+    starts, goals = place(key, regions, env.num_placed, env.size[1])
+    scenario = Scenario.create(walls=walls, starts=starts, goals=goals)
+    # Traced walls are not checked for room: slots that do not fit stay unused.
+    return scenario.replace(used=jnp.arange(env.num_placed) < regions.count)
 
 
 def require_env(env: object) -> None:
