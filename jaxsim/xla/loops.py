@@ -68,4 +68,5 @@ def repeat(one_round: Round[T], state: T, pace: Pace, going: Array | bool = True
 
 def lane_by_lane(function: Callable[..., T]) -> Callable[..., T]:
     """Under `vmap`, the lanes take turns, so that each one's loop ends when its own work does."""
-    return jax.custom_batching.sequential_vmap(function)
+    in_turn: Callable[..., T] = jax.custom_batching.sequential_vmap(function)
+    return in_turn
