@@ -196,8 +196,8 @@ def _step(
     plan: Shared[_Plan], packed_view: Parcel, live: Parcel, actions: Array
 ) -> tuple[Parcel, Any]:
     """The next `_Live`, and `StepArrays`, which are packed unless they stay on the device."""
-    live, step = _unpacked_step(plan.value, unpack(packed_view), unpack(live), actions)
-    return pack(live), step if plan.value.on_device else pack(step)
+    after, step = _unpacked_step(plan.value, unpack(packed_view), unpack(live), actions)
+    return pack(after), step if plan.value.on_device else pack(step)
 
 
 def _unpacked_step(

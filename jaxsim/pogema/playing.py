@@ -136,9 +136,8 @@ def _policy_player(suite: Instances, policy: Policy, seed: int) -> _TeamPlayer:
 
 def _on_goal(play: Play) -> NDArray[np.bool_]:
     """[episodes, N]. A lifelong agent that has arrived already has its next goal, but was paid."""
-    cells, goals, reward = map(np.asarray, (play.state.positions, play.state.goals, play.ts.reward))
-    arrived: NDArray[np.bool_] = same_cell(cells, goals) | (reward > 0)
-    return arrived
+    cells, goals, reward = jax.device_get((play.state.positions, play.state.goals, play.ts.reward))
+    return np.asarray(same_cell(cells, goals) | (reward > 0))
 
 
 def _follow_plans(

@@ -196,3 +196,14 @@ def test_the_smallest_recordings_have_both_pictures(tmp_path, agents, steps, siz
 def test_steps_must_be_two_whole_numbers(tmp_path, steps):
     with pytest.raises(ValueError, match="steps must"):
         picture(jam(), tmp_path, rates=True, steps=steps)
+
+
+def test_a_heat_map_of_one_pixel_a_cell_loses_no_cell(tmp_path):
+    walls = np.random.default_rng(0).random((301, 517)) < 0.5
+    walls[0, 0] = False
+    still = scene(positions=[(0, 0)], walls=walls, size=walls.shape)
+    pixels = picture(Recording([still]), tmp_path, heat_map=True, cell_size=1)
+    floor = has(pixels, rgb(style.FLOOR))
+    top, left = np.argwhere(floor)[0]
+    assert floor.sum() == 4 * (~walls).sum()
+    assert np.array_equal(floor[top : top + 301, left : left + 517], ~walls)

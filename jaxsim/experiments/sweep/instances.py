@@ -90,11 +90,11 @@ def _agents_by_map(config: Config, table: SweepTable, maps: list[str]) -> dict[s
             cause = "an earlier key takes all its maps" if is_hidden else "no map has that name"
             raise config.error("sweep.agents", key, f"agents has the key {key!r}, but {cause}")
     counts = {}
-    for name, key in keys.items():
-        if key is None:
+    for name, own in keys.items():
+        if own is None:
             cause = f'agents has no numbers for {name}; add "{Path(name).stem}", or "*" at the end'
             raise config.error("sweep", "agents", cause)
-        counts[name] = list(dict.fromkeys(lists[key]))
+        counts[name] = list(dict.fromkeys(lists[own]))
     return counts
 
 
