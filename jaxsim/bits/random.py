@@ -40,6 +40,7 @@ class Stream(enum.IntEnum):
     LAYOUT = 16
     SHIELD = 20
     FREE_CELLS = 21
+    BLOWS = 22
 
 
 def mix(x: Array) -> Array:

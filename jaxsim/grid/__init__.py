@@ -4,6 +4,7 @@ from jaxsim.bits.random import random_integers
 from jaxsim.grid.actions import MOVES
 from jaxsim.grid.delays import delayed
 from jaxsim.grid.directions import Directions
+from jaxsim.grid.fighting import Blows, blows
 from jaxsim.grid.firing import Beams, beams
 from jaxsim.grid.layers import Layer
 from jaxsim.grid.moves import Outcome, Terrain, same_cell
@@ -26,6 +27,7 @@ from jaxsim.xla.restart import only_if
 __all__ = [
     "MOVES",
     "Beams",
+    "Blows",
     "Directions",
     "Drive",
     "Layer",
@@ -36,6 +38,7 @@ __all__ = [
     "agent_at",
     "agent_windows",
     "beams",
+    "blows",
     "cells_ahead",
     "count_near",
     "delayed",

@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import DTypeLike
+from jax.typing import ArrayLike, DTypeLike
 
 from jaxsim.grid import packing
 from jaxsim.grid.channels import cast, channels_of, joined, spread
+from jaxsim.grid.cropping import cropped
 from jaxsim.grid.cutting import Frame, Readers
 from jaxsim.grid.layer_checks import narrowed, require_layers, require_readers
 from jaxsim.grid.layers import Flags, Layer, Padded, Teams, bits_of, dtype_of, is_shared, leaves
@@ -120,6 +121,38 @@ class View:
             C arrays [N, rows, cols].
         """
         return list(_apart(self, *self._checked(layers, positions, present, headings, dtype)))
+
+    def crop(
+        self,
+        images: Sequence[Sequence[Array]],
+        positions: Array,
+        present: Array,
+        which: ArrayLike = 0,
+        scale: ArrayLike = 1.0,
+    ) -> Array:
+        """Build upright windows of floats with the channels last, faster than a transpose does.
+
+        Args:
+            images: K images, such as one for each team. Each is C planes [H, W], at best of uint8.
+                Off the map they read as 0.
+            positions: The agents' cells, int32 [N, 2].
+            present: bool [N]. These agents must be on the map. The others see zeros.
+            which: The image that each agent sees, as integers [N] below K.
+            scale: A factor for each channel, [C].
+
+        Returns:
+            float32 [N, rows, cols, C].
+
+        Raises:
+            ValueError: The images are not [K, C, H, W].
+        """
+        shapes = [[jnp.shape(plane) for plane in image] for image in images]
+        if len(set(map(tuple, shapes))) != 1 or [len(each) for each in {*shapes[0]}] != [2]:
+            raise ValueError(f"images must be K lists of C planes [H, W], got {shapes!r:.80}")
+        readers = require_readers([], self.shape, positions, present, None)
+        which = jnp.broadcast_to(jnp.asarray(which, jnp.int32), readers.present.shape)
+        scale = jnp.broadcast_to(jnp.asarray(scale, jnp.float32), len(images[0]))
+        return cropped(self._frame, self.round, images, which, scale, readers)
 
     def prepare(self, layer: Layer) -> Layer:
         """Do once the work for a layer that does not change in an episode.
