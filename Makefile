@@ -21,7 +21,7 @@ JAX_TESTS := tests/test_batch.py tests/test_idle_resets.py tests/stored/test_tra
 	tests/adapters/test_transfer.py
 
 .PHONY: run test test-optimized test-lowest test-newest-jax test-pogema test-rware test-trainers
-.PHONY: lint docs reference bench census gpu wheels dev
+.PHONY: test-magent lint docs reference bench census gpu wheels dev
 
 run: $(UV) .venv
 	$(SYNC) --no-dev
@@ -80,6 +80,9 @@ test-pogema: dev
 
 test-rware: dev
 	.venv/bin/python -m pytest -m rware tests/rware
+
+test-magent: dev
+	.venv/bin/python -m pytest -m magent tests/magent
 
 test-trainers:
 	$(PYTHON) -m venv .venv-trainers

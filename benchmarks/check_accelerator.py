@@ -116,6 +116,8 @@ CHECKS: dict[str, Callable[[], Any]] = {
     "Foraging, grid": _playing("Foraging-v0", observation="grid"),
     "RobotWarehouse": _playing("RobotWarehouse-v0", num_agents=20),
     "RobotWarehouse, window": _playing("RobotWarehouse-v0", observation="window"),
+    "Battle": _playing("Battle-v0", size=8, layout="empty", num_agents=40),
+    "Battle, magent": _playing("battle_v4", size=20),
     "Tag": _playing("Tag-v0"),
     "harvest": _playing(HARVEST, num_agents=40),
     "line of sight": line_of_sight,

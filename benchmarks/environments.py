@@ -16,6 +16,8 @@ ENVIRONMENTS = {
     "lbforaging": (">=3.11", ["lbforaging==2.0.0"]),
     "rware": (">=3.11", ["rware==2.0.0"]),
     "rware-trained": (">=3.11", ["rware==2.0.0", "--editable", f"{ROOT}[train]"]),
+    "magent": (">=3.11", ["magent2==0.3.4"]),
+    "magent-trained": (">=3.11", ["magent2==0.3.4", "--editable", f"{ROOT}[train]"]),
     "jaxmarl": (">=3.11", ["jaxmarl>=0.2,<0.3", "--editable", str(ROOT)]),  # for the adapter
     # The version that is known to compile for a GPU that is not there.
     "census": (">=3.12", ["jax[cuda13]==0.11.2", "--editable", f"{ROOT}[train]"]),

@@ -39,6 +39,7 @@ _WHOLE, _BY_WORLD, _BY_STEP = (
 
 _SMALL = {"size": 6, "num_agents": 2, "view_radius": 2, "max_steps": 32}
 SMALL_TASKS = {
+    "Battle-v0": _SMALL | {"layout": "empty"},
     "Delivery-v0": _SMALL,
     "Fleet-v0": _SMALL,
     "Foraging-6x6-2p-2f-v3": {},

@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxsim import Env, Params, Scenario, Scene, State, grid
 
+from .teams import check_teams
 from .unread import refuse_unread
 
 _EVENTS = ("tagged", "tagged a runner")
@@ -51,12 +52,7 @@ class Tag(Env[TagState, TagParams]):
 
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)
-        if "teams" in stack.extras:
-            teams = stack.extra("teams", stack.used.shape[1])[stack.used]
-            if stack.used[:, stack.extras["teams"].shape[1] :].any() or set(teams) - {0, 1}:
-                raise ValueError('extras["teams"] needs 0 (runner) or 1 (chaser) for each agent')
-        elif "team" in stack.extras:  # the key of `info`
-            raise ValueError('the teams go in extras["teams"], not in extras["team"]')
+        check_teams(stack, Tag.team_names)
         refuse_unread(self, stack, "teams")
 
     def start(self, key: Array, scenario: Scenario, state: State, params: TagParams) -> TagState:

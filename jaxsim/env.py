@@ -47,8 +47,10 @@ class Env(Movement[StateT, ParamsT]):
         view_radius: The radius r of an agent's window, which is 2r+1 cells wide.
         params_type: The task's subclass of `Params`.
         moves: Each action's displacement, int32 [A, 2]. An action that is not a move has (0, 0).
-            Action 0 must be such an action, since inactive agents take it. If an action's
-            displacement depends on the state, list all that occur, and override `moves_of`.
+            If an action's displacement depends on the state, list all that occur, and override
+            `moves_of`.
+        wait_action: The action that inactive agents take, and that replaces an invalid one. It must
+            not be a move. By default, 0.
         choices: The valid values of each text option. The entries add to the parent's. If you add a
             value of `collisions`, your `move` must apply that rule.
         limits: The lowest and highest value of each numeric option, likewise.
@@ -273,7 +275,7 @@ class Env(Movement[StateT, ParamsT]):
     ) -> tuple[StateT, TimeStep]:
         active = state.active
         valid = (actions >= 0) & (actions < self.num_actions)
-        actions = jnp.where(active & valid, actions, 0).astype(jnp.int32)
+        actions = jnp.where(active & valid, actions, self.wait_action).astype(jnp.int32)
         moved = self.move(key, state.replace(time=state.time + 1), actions, params)
         if moved.info.keys() != state.info.keys():
             raise ValueError(

@@ -77,6 +77,11 @@ def _robot_warehouse(id: str) -> dict[str, Any] | None:
     return options | ({"view_radius": int(parts["sight"])} if parts["sight"] else {})
 
 
+def _battle(id: str) -> dict[str, Any] | None:
+    """The id of magent2 0.3.4."""
+    return {"observation": "magent"} if id == "battle_v4" else None
+
+
 class _Family(NamedTuple):
     """The ids of another package, which stand for one of our tasks with certain options."""
 
@@ -107,6 +112,7 @@ _FAMILIES = (
         ),
         "rware-tiny-4ag-v2",
     ),
+    _Family("Battle-v0", "magent2", _battle, ("battle_v4",), "battle_v4"),
 )
 
 
@@ -121,7 +127,8 @@ def read_preset(id: str, registered: Collection[str] = ()) -> tuple[str, dict[st
         return id, {}
     for family in _FAMILIES:
         name = id.removeprefix(f"{family.package}:")
-        if name.lower().startswith(family.example.partition("-")[0].lower()) and ":" not in name:
+        stem = re.split(r"-|(?<=_)", family.example.lower())[0]
+        if name.lower().startswith(stem) and ":" not in name:
             try:
                 options = family.read(name)
             except ValueError as error:

@@ -148,6 +148,7 @@ def make(id: str, **options: Any) -> tuple[Env[Any, Any], Any]:
     return env, task.params_type(_env=env).replace(**values)
 
 
+register("Battle-v0", "jaxsim.envs.battle:Battle")
 register("Delivery-v0", "jaxsim.envs.delivery:Delivery")
 register("Fleet-v0", "jaxsim.envs.fleet:Fleet")
 register("Foraging-v0", "jaxsim.envs.foraging:Foraging")

@@ -1,4 +1,4 @@
-"""Draws the manual's still pictures: `python docs/images/draw.py`. page.png needs chromium."""
+"""Draws the manual's pictures: `python docs/images/draw.py`. page.png needs chromium."""
 
 import runpy
 import shutil
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from jaxsim.envs.battle import charge
 from playwright.sync_api import sync_playwright
 
 import jaxsim
@@ -78,6 +79,21 @@ def harvest() -> None:
     episode.export(HERE / "harvest.png", step=firing, cell_size=20)
 
 
+def battle() -> None:
+    env, params = jaxsim.make("Battle-v0", size=200, observation="none", max_steps=150)
+    episode = record(jax.random.key(0), env, charge, params)
+    episode.export(HERE / "battle.gif", cell_size=2, fps=12)
+
+
 if __name__ == "__main__":
-    for draw in (pathfinding, fleet, delivery, heat_map, landmarks, robot_warehouse, harvest):
+    for draw in (
+        pathfinding,
+        fleet,
+        delivery,
+        heat_map,
+        landmarks,
+        robot_warehouse,
+        harvest,
+        battle,
+    ):
         draw()

@@ -68,6 +68,7 @@ nav:
       - tasks/robot-warehouse.md
       - tasks/foraging.md
       - tasks/tag.md
+      - tasks/battle.md
       - tasks/landmarks.md
   - Benchmarks:
       - results.md

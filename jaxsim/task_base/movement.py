@@ -31,7 +31,7 @@ class Movement(Observations[StateT, ParamsT]):
         Args:
             key: The step's random key.
             state: The state before the move, whose `time` has already advanced.
-            actions: int32 [N], all in range, and 0 for inactive agents.
+            actions: int32 [N], all in range, and `wait_action` for inactive agents.
             params: The task's params.
 
         Returns:

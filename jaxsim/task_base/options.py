@@ -11,7 +11,7 @@ from jaxsim import grid
 from jaxsim.grid.collisions import COLLISION_RULES, EXCLUSIVE_RULES
 from jaxsim.inputs.limits import MAX_AGENTS, MAX_VIEW_RADIUS, as_size
 from jaxsim.inputs.options import Options
-from jaxsim.inputs.values import INT32_MAX, is_traced
+from jaxsim.inputs.values import INT32_MAX, as_count, is_traced
 from jaxsim.scenarios.layouts import LAYOUTS
 from jaxsim.scenarios.scenario import Scenario, require_distinct_starts
 
@@ -29,6 +29,7 @@ class Setting(Options):
 
     params_type: ClassVar[type[Any]]
     moves: ClassVar[np.ndarray] = grid.MOVES[:5]  # int32 [A, 2]: the step of each action
+    wait_action: ClassVar[int] = 0
     choices = {
         "layout": LAYOUTS,
         "collisions": COLLISION_RULES,
@@ -48,8 +49,12 @@ class Setting(Options):
     def __post_init__(self) -> None:
         vars(self)["size"] = as_size(self.size)
         super().__post_init__()
-        if np.any(self.moves[0]):
-            raise ValueError("moves[0] must be (0, 0): inactive agents take action 0, to wait")
+        vars(self)["num_agents"] = as_count(
+            "num_agents", self.num_agents, *self.limits["num_agents"]
+        )
+        if np.any(self.moves[wait := self.wait_action]):
+            cause = f"inactive agents take action {wait}, to wait"
+            raise ValueError(f"moves[{wait}] must be (0, 0): {cause}")
 
     @property
     def num_actions(self) -> int:
