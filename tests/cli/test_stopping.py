@@ -12,6 +12,7 @@ import pytest
 
 import jaxsim
 from jaxsim.cli import stopping
+from jaxsim.formats.recording import _MAGIC
 from jaxsim.search.solver.stages.first_plan import FirstPlan
 from jaxsim.search.solver.stages.improving import Improving
 
@@ -96,10 +97,11 @@ def test_a_sweep_keeps_its_rows_and_stores_no_error_for_the_one_in_hand(command,
 
 @pytest.mark.parametrize("args", [("eval", "--out", "earlier.csv"), ("run", "--record", "a.rec")])
 def test_a_command_with_no_result_yet_leaves_its_file_alone(command, args):
-    Path(args[-1]).write_text("earlier")
+    earlier = _MAGIC if args[0] == "run" else b"case,env,agents,policy,episodes\n"
+    Path(args[-1]).write_bytes(earlier)
     ending = command(*args, "suite.toml", "--policy", "keys:disguising")
     assert ending == (130, "", "jaxsim: interrupted\n")
-    assert Path(args[-1]).read_text() == "earlier"
+    assert Path(args[-1]).read_bytes() == earlier
 
 
 def interrupt(*args, on_seeing, **variables):
