@@ -232,11 +232,8 @@ class Imitation(Algorithm):
 
     def _play_on(self, key: Array, weights: Any, memory: Any, start: Any, params: Any) -> Any:
         """One world's next memory and start: where the learner gets to, or else a new episode."""
-        settings, (steps_key, reset_key, init_key, coin_key) = (
-            self.settings,
-            jax.random.split(key, 4),
-        )
-        pupil = _Pupil(weights, memory, self)
+        steps_key, reset_key, init_key, coin_key = jax.random.split(key, 4)
+        settings, pupil = self.settings, _Pupil(weights, memory, self)
         player: Any = Shielded(pupil) if settings.for_shield else pupil
 
         def step(index: Array, play: tuple[Any, Any]) -> tuple[Any, Any]:

@@ -69,10 +69,7 @@ class Run:
             self.config.require_same(self.out, self.saved.description.config)
             train, network = self.saved.description.config["train"], self.algorithm.settings.network
             require_same_fields(self.saved.path, train, network)
-            stored, ours = (
-                train.get(MADE_FROM, {}),
-                self.config.tables["train"][MADE_FROM],
-            )
+            stored, ours = train.get(MADE_FROM, {}), self.config.tables["train"][MADE_FROM]
             require_same_content(self.out, stored, ours)
             # The run began with what `init` held then, which may since have changed or gone.
             ours.pop("init", None)
