@@ -25,13 +25,13 @@ def release() -> Report:
     }
     results, figures = {}, {}
     for name, (today, rounds) in pairs.items():
-        then = dataclasses.replace(today, folder=_unpacked())
+        then = dataclasses.replace(today, folder=unpacked())
         results |= race({name: today, f"{name}, {RELEASE}": then}, rounds)
         figures[f"{name}: times {RELEASE}"] = results[name].over(results[f"{name}, {RELEASE}"])
     return results, figures
 
 
-def _unpacked() -> Any:
+def unpacked() -> Any:
     """A folder in which Python finds the release's jaxsim."""
     folder = ROOT / "benchmarks" / "results" / RELEASE
     if not (folder / "benchmarks").exists():

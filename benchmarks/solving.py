@@ -3,32 +3,80 @@
 `pogema` needs a clone of pogema-benchmark, in the folder that `JAXSIM_POGEMA` names.
 """
 
+import json
 import os
-import resource
 import statistics
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
-from matplotlib.figure import Figure
 
 import jaxsim
 from benchmarks.race import ROOT, Report
-from benchmarks.search import (
-    Figures,
-    as_a_command,
-    crowded_warehouse,
-    folder,
-    references,
-    scenario_of,
-)
+from benchmarks.release import RELEASE, unpacked
+from benchmarks.search import WAREHOUSE, Figures, as_a_command, folder, references, scenario_of
 from jaxsim.pogema.suites import Instances, find_suites
-from jaxsim.runtime.compilations import releasing_compilations
+from jaxsim.scenarios.classical import facing_right
 
 
 def anytime() -> Report:
-    return {}, as_a_command(_against_anytime_solvers) | as_a_command(_cold_compilation)
+    """`jaxsim solve` for 10 s, beside the release's. The delays are the cost less its bound."""
+    over_release, over_peers, first_plans = [], [], []
+    for row in references("anytime.csv"):
+        now, then = (_command(code, *_files(row), "--time-limit", 10) for code in _both())
+        delays = [each["sum_of_costs"] - each["lower_bound"] for each in (now, then)]
+        peers = min(int(row["lacam3"]), int(row["lns2"]))
+        over_release.append(delays[0] / delays[1])
+        over_peers.append(now["sum_of_costs"] / peers)
+        first_plans.append(now["history"][0][0] / then["history"][0][0])
+        cells = [row["map"], row["agents"], *delays, peers - int(row["lower_bound"])]
+        cells += [f"{each['history'][0][0]:.2f} | {each['whole']:.1f}" for each in (now, then)]
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    return {}, {
+        f"delays over {RELEASE}'s, geometric mean": statistics.geometric_mean(over_release),
+        "the same, worst": max(over_release),
+        "cost over the peers' better, geometric mean": statistics.geometric_mean(over_peers),
+        f"time to the first plan over {RELEASE}'s, worst": max(first_plans),
+    }
+
+
+def solver_start() -> Report:
+    """The whole of `jaxsim solve --time-limit 1`, on a shape that was never compiled."""
+    flags = (
+        *_files({"map": "den312d", "scen": "den312d-random-1.scen", "agents": 400}),
+        "--time-limit",
+        1,
+    )
+    with tempfile.TemporaryDirectory() as empty:
+        runs = [_command(ROOT, *flags, NUMBA_CACHE_DIR=empty) for _ in range(2)]
+    then = _command(unpacked(), *flags)
+    return {}, {
+        "seconds to compile, once after an install": runs[0]["compile_seconds"],
+        "seconds of the command after that": runs[1]["whole"],
+        f"over {RELEASE}'s": runs[1]["whole"] / then["whole"],
+    }
+
+
+def crowded() -> Report:
+    """Seconds to the first plan, with random starts and goals on most of a map's cells."""
+    figures = {}
+    for name in "random-32-32-20", "room-32-32-4", "maze-32-32-2", "maze-32-32-4":
+        walls = jaxsim.load_map(folder() / f"maps/{name}.map")
+        for share in 0.6, 0.75, 0.9:
+            free, rng = np.argwhere(~np.asarray(walls)), np.random.default_rng(100)
+            starts, goals = (rng.permutation(free)[: int(share * len(free))] for _ in range(2))
+            seconds = _first_plan(jaxsim.Scenario.create(walls=walls, starts=starts, goals=goals))
+            figures[f"{name}, {share:.0%} full"] = seconds
+    return {}, figures | {"of 12, solved in 10 s": int(np.isfinite(list(figures.values())).sum())}
+
+
+def other_rules() -> Report:
+    return {}, as_a_command(_turning_and_delays)
 
 
 def solver() -> Report:
@@ -40,74 +88,103 @@ def puzzles() -> Report:
 
 
 def warehouse() -> Report:
-    return {}, as_a_command(_ten_thousand_agents)
+    """10,000 agents for a minute, beside the release."""
+    files = folder() / f"maps/{WAREHOUSE}.map", folder() / f"other/{WAREHOUSE}-10000agents-1.scen"
+    figures = {}
+    for name, code in zip(("today", RELEASE), _both(), strict=True):
+        plan = _command(code, "--map", files[0], "--scen", files[1], "--time-limit", 60)
+        figures |= {
+            f"{name}: seconds to the first plan": plan["history"][0][0],
+            f"{name}: cost over the lower bound": plan["sum_of_costs"] / plan["lower_bound"],
+            f"{name}: peak GiB": plan["gib"],
+        }
+    return {}, figures
 
 
 def pogema() -> Report:
     return {}, as_a_command(_pogema_stacks)
 
 
-def _against_anytime_solvers() -> Figures:
-    ratios: dict[int, list[float]] = {10: [], 1: []}
-    figure = Figure(figsize=(9, 4.2), layout="constrained")
-    axes, overrun = figure.subplots(), 0.0
-    for number, row in enumerate(releasing_compilations(references("anytime.csv"))):
-        name, reference = (
-            f"{row['map']}, {row['agents']}",
-            min(int(row["lacam3"]), int(row["lns2"])),
-        )
-        plans = {limit: jaxsim.solve(scenario_of(row), limit) for limit in ratios}
-        for limit, plan in plans.items():
-            ratios[limit].append(plan.sum_of_costs / reference if plan.solved else np.inf)
-            overrun = max(overrun, plan.seconds / limit)
-        print(f"    {name:32}{ratios[10][-1]:8.3f}{ratios[1][-1]:8.3f}", flush=True)
-        seconds, costs = np.array([*plans[10].history, (10, plans[10].sum_of_costs)]).T
-        axes.step(
-            seconds, costs / reference, "--" if number >= 10 else "-", where="post", label=name
-        )
-    axes.axhline(1, color="black", linewidth=1)
-    axes.set(xscale="log", xlabel="seconds", ylim=(None, 1.3))
-    axes.set_ylabel("cost over the better of LaCAM3 and MAPF-LNS2")
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside right center", title="map, agents", fontsize=8)
-    figure.savefig(ROOT / "benchmarks/results/anytime.png", dpi=110)
-    return {
-        **{f"{n} s, geometric mean": statistics.geometric_mean(x) for n, x in ratios.items()},
-        **{f"{n} s, worst": max(x) for n, x in ratios.items()},
-        "most seconds over the limit": overrun,
-    }
+def _both() -> tuple[Path, Path]:
+    return ROOT, unpacked()
 
 
-def _cold_compilation() -> Figures:
+def _files(row: dict[str, Any]) -> tuple[Any, ...]:
+    files = "--map", folder() / f"maps/{row['map']}.map", "--scen", folder() / "scen" / row["scen"]
+    return *files, "--agents", row["agents"]
+
+
+def _command(code: Path, *flags: Any, **variables: str) -> dict[str, Any]:
+    """What the jaxsim in the folder `code` reports, with none of XLA's compilations kept."""
+    command = [sys.executable, "-m", "jaxsim", "solve", "--json", *map(str, flags)]
     with tempfile.TemporaryDirectory() as empty:
-        jax.config.update("jax_compilation_cache_dir", empty)
-        plan = jaxsim.solve(scenario_of({"map": "den520d", "scen": "random-1", "agents": 1000}), 3)
-    return {"seconds to compile, cold": plan.compile_seconds}
+        started, environment = time.perf_counter(), os.environ | {"XDG_CACHE_HOME": empty}
+        child = subprocess.Popen(command, cwd=code, env=environment | variables, stdout=-1)
+        report, (*_, usage) = json.load(child.stdout), os.wait4(child.pid, 0)
+        return report | {"whole": time.perf_counter() - started, "gib": usage.ru_maxrss / 2**20}
+
+
+def _turning_and_delays() -> Figures:
+    """On three scenarios of random-32-32-20, whose agents stay on their goals."""
+    ratios: dict[str, list[float]] = {"turning, over pibt's cost": [], "delays, over none": []}
+    for number in range(1, 4):
+        row, options = (
+            {"map": "random-32-32-20", "scen": f"random-{number}"},
+            {"observation": "none"},
+        )
+        robots = facing_right(scenario_of(row | {"agents": 200}))
+        fleet = jaxsim.make("Fleet-v0", scenarios=robots, on_goal="stay", max_steps=512, **options)
+        players = {"name": "solve", "time_limit": 5}, "pibt"
+        ours, theirs = jaxsim.evaluate(fleet, list(players), episodes=4, progress=False)
+        print(f"    turning, solved: {ours['success']}; by pibt: {theirs['success']}")
+        ratios["turning, over pibt's cost"].append(ours["sum_of_costs"] / theirs["sum_of_costs"])
+
+        plan = jaxsim.solve(agents := scenario_of(row | {"agents": 50}), 1)
+        env, params = jaxsim.make(
+            "Pathfinding-v0", scenarios=agents, delay_probability=0.1, **options
+        )
+        batch, policy = jaxsim.Batch(env, 2048, autoreset="off"), jaxsim.follow_plan(plan)
+        metrics = jax.vmap(env.metrics)(
+            jaxsim.rollout(jax.random.key(0), batch, policy, params, 128)[0]
+        )
+        assert metrics["success"].all()
+        ratios["delays, over none"].append(
+            float(metrics["sum_of_costs"].mean()) / plan.sum_of_costs
+        )
+    return {name: statistics.geometric_mean(each) for name, each in ratios.items()}
 
 
 class _Solved(Exception):
     """Ends a search at its first plan."""
 
 
-def _stop(cost: int) -> None:
-    raise _Solved
+def _first_plan(scenario: jaxsim.Scenario) -> float:
+    """Its seconds, or infinity if there is none in 10 s."""
+
+    def stop(cost: int) -> None:
+        raise _Solved
+
+    jaxsim.solve(scenario, 0)  # which loads the solver
+    started = time.perf_counter()
+    try:
+        jaxsim.solve(scenario, 10, on_gain=stop)
+    except _Solved:
+        return time.perf_counter() - started
+    return np.inf
 
 
 def _against_lacam() -> Figures:
     solved = {"LaCAM's": [], "the others": []}
-    for row in releasing_compilations(references("lacam.csv")):
-        try:
-            found = jaxsim.solve(scenario_of(row), 10, on_gain=_stop).solved
-        except _Solved:
-            found = True
-        solved["LaCAM's" if row["sum_of_costs"] else "the others"].append(found)
-        print(f"    {row['map']}, {row['agents']}: {'solved' if found else 'UNSOLVED'}", flush=True)
+    for row in references("lacam.csv"):
+        seconds = _first_plan(scenario_of(row))
+        solved["LaCAM's" if row["sum_of_costs"] else "the others"].append(seconds < np.inf)
+        print(f"    {row['map']}, {row['agents']}: {seconds:.2f} s", flush=True)
     return {f"of {len(found)}, {name}, solved": sum(found) for name, found in solved.items()}
 
 
 def _against_optima() -> Figures:
     rows = references("optimal.csv")
-    costs = [jaxsim.solve(scenario_of(row), 1).sum_of_costs for row in releasing_compilations(rows)]
+    costs = [jaxsim.solve(scenario_of(row), 1).sum_of_costs for row in rows]
     ratios = [c / int(row["sum_of_costs"]) for c, row in zip(costs, rows, strict=True) if c >= 0]
     return {
         "instances with a known optimum": len(rows),
@@ -126,18 +203,6 @@ def _tight_puzzles() -> Figures:
         names = "sum_of_costs", "makespan", "seconds"
         figures |= {f"{path.stem}: {name}": getattr(plan, name) for name in names}
     return figures
-
-
-def _ten_thousand_agents() -> Figures:
-    plan = jaxsim.solve(crowded_warehouse(), 300)
-    (first_seconds, first_cost), *_ = plan.history
-    return {
-        "seconds to the first plan": first_seconds,
-        "its cost over the lower bound": first_cost / plan.lower_bound,
-        "seconds": plan.seconds,
-        "cost over the lower bound": plan.sum_of_costs / plan.lower_bound,
-        "peak GiB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
-    }
 
 
 def _pogema_stacks() -> Figures:

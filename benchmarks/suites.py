@@ -243,6 +243,7 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(tasks.delivery, tasks.robot_warehouse, tasks.robot_warehouse_agents),
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),
         *(fleets.league_2024, crowds.crowds, ablation, hosts.host_policy, hosts.pogema_agent),
+        *(solving.solver_start, solving.crowded, solving.other_rules),
         *(solving.anytime, solving.solver, solving.puzzles, solving.warehouse, solving.pogema),
     )
 }

@@ -21,6 +21,7 @@ from jaxsim.league.result import LeagueResult
 from jaxsim.params import Params
 from jaxsim.pogema.benchmark import benchmark_pogema
 from jaxsim.policies.collect import Steps, collect
+from jaxsim.policies.following import follow_plan
 from jaxsim.policies.plan_player import planner
 from jaxsim.policies.rollout import rollout
 from jaxsim.policy import Policy, host_policy
@@ -30,7 +31,8 @@ from jaxsim.scenarios import Scenario, stack_scenarios
 from jaxsim.scene import Scene
 from jaxsim.search.checking import check_plan
 from jaxsim.search.paths import distance_fields, shortest_paths
-from jaxsim.search.solver.solve import Plan, solve
+from jaxsim.search.plan import Plan
+from jaxsim.search.solver.solve import solve
 from jaxsim.state import BatchTimeStep, State, TimeStep
 
 __all__ = [
@@ -56,6 +58,7 @@ __all__ = [
     "cross_play",
     "distance_fields",
     "evaluate",
+    "follow_plan",
     "grid",
     "host_policy",
     "keep_compilations",

@@ -47,7 +47,7 @@ def test_planners_take_no_masked_action(policy):
 
 
 class Reordered(Pathfinding):
-    moves = grid.MOVES[[0, 8, 4, 3, 1, 2]]
+    moves = grid.MOVES[[0, 4, 3, 1, 2]]
 
 
 class NeverLeft(Pathfinding):

@@ -12,7 +12,6 @@ from benchmarks.lowerings import lowered_for
 from jaxsim.adapters.controlled import make_view, step_world
 from jaxsim.search.distances import fields, octile, wavefront
 from jaxsim.search.distances.graph import build_graph
-from jaxsim.search.solver import routes
 from tests.helpers import assert_same, key, pick
 from tests.stored import test_observations
 from tests.stored.test_episodes import DIGESTS, digest, episodes
@@ -78,11 +77,10 @@ def test_searches():
     (starts, goals), eight = graph.nodes(cells), octile.eight_neighbours(graph)
 
     def search(walls, sweeps, neighbours):
-        front = wavefront.go_on(neighbours, wavefront.begin(neighbours, goals), 1000)
         return (
             jaxsim.grid.Directions.create(walls, cells[0]),
             fields.fields(neighbours, graph.node_at, goals),
-            routes.routes(neighbours, front, starts, goals),
+            wavefront.distances(wavefront.search(neighbours, goals), starts, np.arange(len(goals))),
             octile.costs_from(sweeps, eight, goals[:20], 45),
         )
 

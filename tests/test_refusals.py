@@ -70,11 +70,8 @@ def test_planners_refuse_other_rules_before_anything_is_played():
 
     played = jaxsim.host_policy(never)
     corners = Scenario.create(size=6, starts=[(0, 0)], goals=[(5, 5)])
-    vanishing = pathfinding([(0, 0), (0, 1)], [(0, 3), (0, 2)], size=(1, 4), on_goal="vanish")
     with pytest.raises(ValueError, match="one of this task's is"):
         jaxsim.evaluate(make(Diagonal, scenarios=corners), [played, "pibt"], episodes=1)
-    with pytest.raises(ValueError, match='cannot serve on_goal="vanish"'):
-        jaxsim.evaluate(vanishing, "solve", episodes=1)
 
 
 def test_the_check_names_agents_on_walls_and_on_each_other():

@@ -9,11 +9,7 @@ import jax.numpy as jnp
 
 import jaxsim
 from benchmarks.workloads import HARVEST, LARGE, staggered, three_channels
-from jaxsim.bits import bitmaps
 from jaxsim.policies.rollout import advance, begin, resolve_policy, without_finals
-from jaxsim.search.solver.improve.neighbourhoods import Draw, Timetable
-from jaxsim.search.solver.improve.schedules import improve
-from jaxsim.search.solver.stages.instance import as_paths
 from jaxsim.sharding import WorldMapper
 from jaxsim.train.ppo import PPO, Settings
 
@@ -73,24 +69,6 @@ def directions(**options: Any) -> Job:
     return Job(lambda _: search, search(None, None, inputs), inputs, 1)
 
 
-def improvement(lanes: int, **options: Any) -> Job:
-    """One pass of the solver's improvement, with a neighbourhood of four agents in each lane."""
-    env, params = jaxsim.make("Pathfinding-v0", **options)
-    world = env.draw(jax.random.key(0), params)
-    first = jaxsim.solve(world, max_iterations=1).positions
-    distances = jaxsim.shortest_paths(world.walls, world.starts, world.goals).lengths
-    paths = as_paths(first.take(range(128), axis=0, mode="clip"))
-    table = Timetable(bitmaps.pack(~world.walls), distances, *paths)
-
-    def one_pass(paths: Any, key: Any, table: Timetable) -> Any:
-        seeds = jax.random.randint(key, (lanes,), 0, 2**30)
-        zeros = jnp.zeros_like(seeds)
-        draws = Draw(seeds % env.num_agents, zeros, zeros + 4, zeros, zeros, seeds)
-        return improve(lanes, Timetable(*table[:2], *paths), env.num_agents, draws, lanes)
-
-    return Job(lambda _: one_pass, tuple(paths), table, 1)
-
-
 def ppo_update(worlds: int, **options: Any) -> Job:
     env, params = jaxsim.make("Pathfinding-v0", **options)
     settings = Settings(worlds=worlds, minibatch_size=2**16)
@@ -120,6 +98,5 @@ JOBS: dict[str, Callable[[], Job]] = {
     "turned": functools.partial(viewing, 16_384, turned=True),
     "pibt": functools.partial(pibt, 1, **LARGE),
     "directions": functools.partial(directions, **LARGE),
-    "improvement": functools.partial(improvement, 4096, num_agents=200, density=0.2),
     "ppo": functools.partial(ppo_update, 1024, size=16, num_agents=16),
 }

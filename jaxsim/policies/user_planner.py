@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -12,11 +12,11 @@ from jaxsim.inputs.faults import place_and_cause
 from jaxsim.inputs.values import as_integers
 from jaxsim.runtime.cpu_time import cpu_time
 from jaxsim.scenarios import Scenario
-from jaxsim.scenarios.classical import require_classical
+from jaxsim.scenarios.classical import first_headings, require_classical
 from jaxsim.scenarios.stacking import as_stack
-from jaxsim.search.checking import PlanCheck, check_plan
-from jaxsim.search.paths import shortest_paths
-from jaxsim.search.solver.solve import Plan
+from jaxsim.search.checking import PlanCheck, check_plan, poses_in_use, until_exits
+from jaxsim.search.plan import Answer, Plan, plan_of
+from jaxsim.search.solver.solve import distances_of
 
 # From a scenario and a time limit to paths, or None.
 PlanFunction = Callable[[Scenario, float], Any]
@@ -28,55 +28,38 @@ class Failure(Exception):
     """Its text is a plan's `reason`: one of the four kinds, a colon, and the cause."""
 
 
-def plan_with(search: PlanFunction, scenarios: Scenario, time_limit: float, grace: float) -> Plan:
+def plan_with(
+    search: PlanFunction, scenarios: Scenario, on_goal: str, time_limit: float, grace: float
+) -> Plan:
     """For one scenario or a stack, as `solve` gives it. Each scenario has the whole limit."""
     stack = jax.device_get(as_stack(scenarios))
     require_classical(stack, "a planner")
-    count = len(stack.walls)
-    costs, makespans, bounds = np.full((3, count), -1)
-    unreachable, reasons, seconds = np.zeros_like(stack.used), [""] * count, np.zeros(count)
-    found, cpu_seconds = {}, 0.0
-    for index, used in enumerate(stack.used):
+    answers, clocks = [], {"seconds": 0.0, "cpu_seconds": 0.0, "compile_seconds": 0.0}
+    for index in range(len(stack.walls)):
         posed = _without_padding(stack[index])
-        ways = shortest_paths(posed.walls, posed.starts, posed.goals)
-        unreachable[index, used] = ~ways.reachable
-        bounds[index] = ways.lengths.sum() if ways.reachable.all() else -1
-        cpu_started = cpu_time()
-        answer, seconds[index] = _ask(search, posed, time_limit, grace)
-        cpu_seconds += cpu_time() - cpu_started
+        distances, cpu_started = distances_of(posed), cpu_time()
+        given, seconds = _ask(search, posed, time_limit, grace)
+        clocks["cpu_seconds"] += cpu_time() - cpu_started
+        clocks["seconds"] += seconds
         try:
-            found[index], check = _checked(posed, answer)
-            costs[index], makespans[index] = check.sum_of_costs, check.makespan
+            poses, check = _checked(posed, given, on_goal)
         except Failure as failure:
-            reasons[index] = str(failure)
-
-    times = range(max(makespans.max(), 0) + 1)
-    positions = stack.starts[:, None].repeat(len(times), axis=1)
-    for index, own in found.items():
-        positions[index][:, stack.used[index]] = own.take(times, axis=0, mode="clip")
-    gains = zip(seconds.tolist(), costs.tolist(), strict=True)
-    plan = Plan(
-        positions=positions,
-        solved=costs >= 0,
-        sum_of_costs=costs,
-        makespan=makespans,
-        lower_bound=bounds,
-        unreachable=unreachable,
-        reason=np.array(reasons),
-        seconds=float(seconds.sum()),
-        compile_seconds=0.0,
-        cpu_seconds=cpu_seconds,
-        history=[[gain] * (gain[1] >= 0) for gain in gains],
-        _used=stack.used,
-    )
+            answers.append(Answer(distances, reason=str(failure)))
+        else:
+            cost = int(check.sum_of_costs or 0)
+            poses = until_exits(poses, posed.goals)[0] if on_goal == "vanish" else poses
+            is_optimal = cost == distances.sum()
+            answers.append(Answer(distances, poses, check, [(seconds, cost)], is_optimal))
+    plan = plan_of(stack, answers, on_goal, **clocks)
     return plan[0] if scenarios.walls.ndim == 2 else plan
 
 
 def _without_padding(one: Any) -> Scenario:
-    (height, width), used = one.size, one.used
-    walls, starts, goals = one.walls[:height, :width], one.starts[used], one.goals[used]
-    posed: Scenario = jax.device_get(Scenario.create(walls=walls, starts=starts, goals=goals))
-    return posed
+    (height, width), used, headings = one.size, one.used, first_headings(one)
+    ends = {"starts": one.starts[used], "goals": one.goals[used]}
+    extras = None if headings is None else {"headings": headings[used]}
+    posed = Scenario.create(walls=one.walls[:height, :width], extras=extras, **ends)
+    return cast("Scenario", jax.device_get(posed))
 
 
 def _ask(
@@ -103,13 +86,14 @@ def _worked_out(answer: Any, depth: int = 2) -> Any:
     return answer
 
 
-def _checked(posed: Scenario, answer: Any) -> tuple[NDArray[np.int32], PlanCheck]:
+def _checked(posed: Scenario, answer: Any, on_goal: str) -> tuple[NDArray[np.int32], PlanCheck]:
     if isinstance(answer, Failure):
         raise answer
     if answer is None or not getattr(answer, "solved", True):
         raise Failure(f"{NO_PLAN}: the planner found none")
-    readings = _readings(getattr(answer, "positions", answer), len(posed.starts))
-    checked = [(positions, check_plan(posed, positions)) for positions in readings]
+    answer = poses_in_use(answer) if hasattr(answer, "positions") else answer
+    readings = _readings(answer, len(posed.starts), 2 + ("headings" in posed.extras))
+    checked = [(positions, check_plan(posed, positions, on_goal)) for positions in readings]
     # Paths of N steps for N agents can be read both ways, and the way that holds longer is meant.
     positions, check = max(checked, key=lambda each: getattr(each[1].fault, "time", np.inf))
     if not check:
@@ -117,15 +101,16 @@ def _checked(posed: Scenario, answer: Any) -> tuple[NDArray[np.int32], PlanCheck
     return positions, check
 
 
-def _readings(answer: Any, agents: int) -> list[NDArray[np.int32]]:
-    """The positions [T + 1, N, 2] that `answer` may stand for: by time, or by agent."""
-    wanted = f"positions [T + 1, {agents}, 2], or a path of cells for each of {agents} agents"
+def _readings(answer: Any, agents: int, columns: int) -> list[NDArray[np.int32]]:
+    """The positions [T + 1, N, columns] that `answer` may stand for: by time, or by agent."""
+    wanted = f"positions [T + 1, {agents}, {columns}], or a path for each of {agents} agents"
+    wanted += ", with a heading after each cell" * (columns > 2)
     try:
         rows = [as_integers("its cells", row) for row in answer]
     except (TypeError, ValueError) as error:
         raise Failure(f"{ILLEGAL}: expected {wanted}: {error}") from None
     readings = []
-    if rows and all(row.shape[1:] == (2,) and len(row) for row in rows):
+    if rows and all(row.shape[1:] == (columns,) and len(row) for row in rows):
         if all(len(row) == agents for row in rows):
             readings.append(np.stack(rows))
         if len(rows) == agents:  # an agent stays where its path ends

@@ -13,6 +13,7 @@ from jaxsim.env import Env, require_env
 from jaxsim.files.reading import FileError, FilePath
 from jaxsim.files.writing import write_atomically
 from jaxsim.formats.recording import Arrays, Caption, encode, read_recording, require_room
+from jaxsim.inputs.values import require_choice
 from jaxsim.params import Params
 from jaxsim.policies.episodes import episode_batch, play_episodes
 from jaxsim.policy import PolicyLike
@@ -22,6 +23,7 @@ from jaxsim.render.plans import plan_scenes
 from jaxsim.render.replay_page import inline_frame, page
 from jaxsim.render.size import most_bytes
 from jaxsim.scene import Scene
+from jaxsim.search.checking import ON_GOAL
 from jaxsim.task_base.arguments import require_params
 
 if TYPE_CHECKING:
@@ -52,12 +54,15 @@ class Recording:
             self._hold(*reel.finish(title))
 
     @classmethod
-    def from_plan(cls, scenario: Any, plan: Any, *, title: str = "") -> "Recording":
+    def from_plan(
+        cls, scenario: Any, plan: Any, *, on_goal: str | None = None, title: str = ""
+    ) -> "Recording":
         """Make a recording of a plan. It may be illegal: its faults are among its events.
 
         Args:
             scenario: A `Scenario`, or walls [H, W]. With walls, each agent's last cell is its goal.
-            plan: A solved `Plan`, or positions [T + 1, N, 2].
+            plan: A solved `Plan`, or positions as `check_plan` takes them.
+            on_goal: "stay" or "vanish". By default, what a `Plan` was made for, or else "stay".
             title: The heading of the replay page.
 
         Returns:
@@ -66,7 +71,8 @@ class Recording:
         Raises:
             ValueError: The plan leaves the map, or does not begin on the scenario's starts.
         """
-        return cls(plan_scenes(scenario, plan), title=title)
+        require_choice("on_goal", on_goal := on_goal or getattr(plan, "on_goal", "stay"), ON_GOAL)
+        return cls(plan_scenes(scenario, plan, on_goal == "vanish"), title=title)
 
     @classmethod
     def from_league(cls, result: "LeagueResult", *, title: str = "") -> "Recording":

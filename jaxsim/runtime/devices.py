@@ -2,7 +2,6 @@
 
 import functools
 import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -34,9 +33,3 @@ def num_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     wished = int(os.environ.get("JAX_NUM_CPU_DEVICES") or 0)
     return min(count for count in (cores or 1, wished, *_quotas()) if count > 0)
-
-
-def threads(count: int) -> ThreadPoolExecutor:
-    """A pool whose threads have the caller's default device, which they would not inherit."""
-    device = default_device()
-    return ThreadPoolExecutor(count, initializer=lambda: jax.default_device(device).__enter__())

@@ -24,16 +24,16 @@ def available_memory(devices: Devices = None) -> int:
     stats = jax.local_devices(backend=devices[0].platform)[0].memory_stats()
     if stats and "bytes_limit" in stats:
         return int(stats["bytes_limit"]) * len(devices)
-    return _host_memory() * len({device.process_index for device in devices})
+    return host_memory() * len({device.process_index for device in devices})
 
 
 @functools.cache
-def _host_memory() -> int:
+def host_memory() -> int:
     return min([int(psutil.virtual_memory().total), *memory_limits()])
 
 
-def require_memory(what: str, num_bytes: int, devices: Devices = None) -> None:
-    if num_bytes > (available := available_memory(devices)):
+def require_memory(what: str, num_bytes: int, devices: Devices = None, host: bool = False) -> None:
+    if num_bytes > (available := host_memory() if host else available_memory(devices)):
         raise ValueError(
             f"{what} would need at least {num_bytes / 2**30:,.1f} GiB of memory, "
             f"and there are {available / 2**30:,.1f} GiB"

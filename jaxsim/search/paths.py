@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsim.inputs.values import is_traced, require_choice
 from jaxsim.runtime.memory import require_memory
-from jaxsim.scenarios.scenario import Scenario, as_free_cells, as_walls
+from jaxsim.scenarios.scenario import as_free_cells, as_walls
 from jaxsim.search.costs.cheapest import WORKING_BYTES, cheapest, no_endings
 from jaxsim.search.costs.tolls import FAR, as_costs, tolls_of
 from jaxsim.search.costs.traffic import COST_NAMES, named_costs
@@ -195,9 +195,3 @@ def _descend(
         trail.append((walkers, nodes))
     who, where = map(np.concatenate, zip(*trail, strict=True))
     yield from np.split(where[who.argsort(kind="stable")], np.bincount(who).cumsum())[:-1]
-
-
-def lower_bound(scenario: Scenario) -> int | None:
-    """The sum of the distances of an unpadded scenario, or None if a goal is out of reach."""
-    found = shortest_paths(scenario.walls, scenario.starts, scenario.goals)
-    return int(found.lengths.sum()) if found.reachable.all() else None

@@ -17,7 +17,7 @@ from flax import struct
 from jax import Array, lax
 from msgspec import Meta
 
-from jaxsim import Scenario, TimeStep, grid
+from jaxsim import Scenario, TimeStep
 from jaxsim.policies import Shielded
 from jaxsim.train import networks, pathfinding
 from jaxsim.train.algorithm import Algorithm, AlgorithmSettings, Count, Learner, Positive, Share
@@ -53,7 +53,7 @@ class Settings(AlgorithmSettings, frozen=True):
 class _Plans(NamedTuple):
     """What the solver found for an update's worlds."""
 
-    positions: Any  # int32 [worlds, T, N, 2], and -1 in a world that was not solved
+    positions: Any  # int32 [worlds, T, N, 2 or 3], with any headings. -1 if it was not solved
     actions: Any  # int32 [worlds, T, N]
 
 
@@ -148,24 +148,26 @@ class Imitation(Algorithm):
                 start = self._new_worlds(jax.random.fold_in(key, attempt), params)
                 memory = jax.tree.map(jnp.zeros_like, worlds.memory)
                 worlds = worlds._replace(start=start, memory=memory)
-            scenarios = self._problems(worlds.start[0])
+            scenarios, task = self._problems(worlds.start[0])
+            on_goal = "vanish" if task.vanishes else "stay"
             effort = settings.solve_iterations, settings.solve_round_size
-            plan = pathfinding.plans_of(settings.expert, scenarios, *effort)
+            plan = pathfinding.plans_of(settings.expert, scenarios, *effort, on_goal)
             if plan.solved.any():
                 break
         else:
             cause = f"the expert had no plan in {_MOST_UNSOLVED} worlds in a row"
             raise ValueError(f"{cause}, so there is nothing to imitate. In one, {plan.reason[0]}")
         steps = settings.rollout_steps
-        positions = plan.positions.take(range(steps), axis=1, mode="clip")
+        positions = _poses(np, plan.positions, plan.headings).take(range(steps), 1, mode="clip")
         positions[~plan.solved] = -1
         actions = np.pad(plan.actions, ((0, 0), (0, steps), (0, 0)))[:, :steps]
         worlds = worlds._replace(plans=_Plans(positions, actions))
         return cast("_Worlds", jax.device_put(worlds, self.shardings[1]))
 
     @functools.partial(jax.jit, static_argnums=0)
-    def _problems(self, states: Any) -> Scenario:
-        return jax.vmap(lambda state: pathfinding.problem_of(self.env, state))(states)
+    def _problems(self, states: Any) -> tuple[Scenario, Any]:
+        problem_of = functools.partial(pathfinding.problem_of, self.env)
+        return jax.vmap(problem_of)(states), jax.vmap(self.env.briefing)(states)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _new_worlds(self, key: Array, params: Any) -> Any:
@@ -219,7 +221,8 @@ class Imitation(Algorithm):
                 label, active = label.astype(jnp.int32), ts.active
             else:
                 # A delay or another rule for collisions can take a world off its plan.
-                carry &= grid.same_cell(state.positions, plan.positions[index]).all(where=ts.active)
+                poses = _poses(jnp, state.positions, self.env.briefing(state).headings)
+                carry &= (poses == plan.positions[index]).all(where=ts.active[:, None])
                 label, active = plan.actions[index], ts.active & carry
             sample = self._sample(label_key, state, ts, active, label)
             state, ts = self.env.step(step_key, state, label, params)
@@ -286,3 +289,10 @@ class Imitation(Algorithm):
 
     def _blank_memory(self, shape: tuple[int, ...]) -> Array | None:
         return jnp.zeros((*shape, self.settings.memory)) if self.settings.memory else None
+
+
+def _poses(library: Any, positions: Any, headings: Any) -> Any:
+    """`positions` [..., 2], with any `headings` [...] as a third column."""
+    return (
+        positions if headings is None else library.concat([positions, headings[..., None]], axis=-1)
+    )

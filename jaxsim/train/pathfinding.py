@@ -11,21 +11,23 @@ from jaxsim.grid.actions import NUM_ACTIONS, WAIT, goes_in
 from jaxsim.policies.plan_player import Solver, remaining_problem
 from jaxsim.policies.steering import STANDARD_MOVES
 from jaxsim.scenarios import Scenario
-from jaxsim.search.solver.solve import Plan, solve
+from jaxsim.search.plan import Plan
+from jaxsim.search.solver.solve import solve
 
 
 def problem_of(env: Env[Any, Any], state: Any) -> Scenario:
     """Pose what is left of an episode as a problem for `jaxsim.solve`.
 
     Args:
-        env: An env whose agents have one goal each, and whose first actions are Pathfinding's.
+        env: An env whose agents have one goal each, and whose first actions are those of
+            Pathfinding or of Fleet.
         state: One world's state.
 
     Returns:
         A scenario that starts from the agents' cells. Its plan's `actions` are the env's.
     """
     task = env.briefing(state)
-    if (task.moves or ())[:NUM_ACTIONS] != STANDARD_MOVES:
+    if task.headings is None and (task.moves or ())[:NUM_ACTIONS] != STANDARD_MOVES:
         raise ValueError("solve plans for agents with one goal each and Pathfinding's moves")
     return remaining_problem(state, task)
 
@@ -35,16 +37,24 @@ def is_planner(expert: Any) -> bool:
     return bool(expert == "solve") or isinstance(getattr(expert, "policy", None), Solver)
 
 
-def plans_of(expert: Any, scenarios: Scenario, max_iterations: int, round_size: int = 32) -> Plan:
-    """Let an `expert` that `is_planner` plan a stack of `scenarios`.
+def plans_of(
+    expert: Any,
+    scenarios: Scenario,
+    max_iterations: int,
+    round_size: int = 32,
+    on_goal: str = "stay",
+) -> Plan:
+    """Let an `expert` that `is_planner` plan a stack of `scenarios`, by the rule `on_goal`.
 
     "solve" gets `max_iterations` and `round_size`, which are counts and not times, so that its
     plans repeat. A planner gets its own time limit for each scenario, or else a second.
     """
     if expert == "solve":
-        return solve(scenarios, max_iterations=max_iterations, round_size=round_size)
+        return solve(
+            scenarios, on_goal=on_goal, max_iterations=max_iterations, round_size=round_size
+        )
     planner: Solver = expert.policy.within(1.0)
-    return planner.plan(scenarios)
+    return planner.plan(scenarios, on_goal=on_goal)
 
 
 def rivals(env: Env[Any, Any], state: Any, labels: Array) -> Array:

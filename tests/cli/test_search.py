@@ -39,6 +39,27 @@ def tee(command):
     write_instance("tee", (0, 4), (4, 0))
 
 
+def test_a_plan_by_other_rules_is_solved_validated_improved_and_shown(command):
+    rules = "--on-goal", "vanish", "--turning"
+    report = json.loads(command("solve", *FILES, *rules, "--out", "plan.txt", "--json")[1])
+    assert (report["optimal"], Path("plan.txt").read_text()[:15]) == (True, "0:(0,0,X_PLUS),")
+    checked = json.loads(command("validate", "plan.txt", *FILES, *rules, "--json")[1])
+    assert [checked[key] for key in ("sum_of_costs", "lower_bound")] == [report["sum_of_costs"], 10]
+    again = command("solve", *FILES, *rules, "--initial", "plan.txt", "--objective", "makespan")
+    assert "No plan is better" in again[1]
+    assert command("view", "plan.txt", *FILES, *rules, "--out", "plan.png")[0] == 0
+    Path("plain.txt").write_text("0:(0,0),(4,0),")
+    assert "need a heading" in command("validate", "plain.txt", *FILES, "--turning")[2]
+
+    fleet = SWEEP.replace("[env]", '[env]\nid = "Fleet-v0"')
+    Path("sweep.toml").write_text(fleet)
+    row = jaxsim.sweep("sweep.toml")[-1]
+    assert (row["sum_of_costs"], "turning=true" in row["settings"]) == (
+        report["sum_of_costs"],
+        True,
+    )
+
+
 def test_a_plan_is_solved_written_and_validated(command):
     status, out, _ = command("solve", *FILES, "--max-iterations", 50, "--out", "plan.txt", "--json")
     costs = {"solved": True, "sum_of_costs": 11, "lower_bound": 8, "makespan": 6}

@@ -13,8 +13,7 @@ import pytest
 import jaxsim
 from jaxsim.cli import stopping
 from jaxsim.formats.recording import _MAGIC
-from jaxsim.search.solver.stages.first_plan import FirstPlan
-from jaxsim.search.solver.stages.improving import Improving
+from jaxsim.search.solver import schedule
 
 from .test_search import FILES, SWEEP, rows, tee  # noqa: F401
 
@@ -59,8 +58,9 @@ def files(command, monkeypatch):
 
 
 def press_in_the_search(monkeypatch, once_solved):
-    stage = Improving if once_solved else FirstPlan
-    monkeypatch.setattr(stage, "compile", lambda stage: signal.raise_signal(signal.SIGINT))
+    schedule.compile_searches()
+    stage = "improve_plan" if once_solved else "find_first_plan"
+    monkeypatch.setattr(schedule, stage, lambda *_, **__: signal.raise_signal(signal.SIGINT))
 
 
 def test_solve_writes_its_best_plan_even_if_the_key_is_pressed_again(command, monkeypatch):
@@ -74,9 +74,9 @@ def test_solve_writes_its_best_plan_even_if_the_key_is_pressed_again(command, mo
 
 def test_solve_without_a_plan_leaves_an_earlier_one(command, monkeypatch):
     press_in_the_search(monkeypatch, once_solved=False)
-    Path("plan.txt").write_text("earlier")
+    Path("plan.txt").write_text("0:(0,0),")
     assert command("solve", *FILES, "--out", "plan.txt")[:2] == (130, "")
-    assert Path("plan.txt").read_text() == "earlier"
+    assert Path("plan.txt").read_text() == "0:(0,0),"
 
 
 def test_the_library_hands_over_its_plan_and_still_raises(monkeypatch):

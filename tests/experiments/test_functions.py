@@ -138,7 +138,6 @@ def test_solve_plays_wherever_a_policy_does_and_waits_for_agents_that_are_held_u
     assert on_time["success"] == late["success"] == 1
 
     config = write(f'{HALL}[run]\nworlds = 1\npolicy = "solve"')
-    Path(config).write_text(Path(config).read_text().replace("vanish", "stay"))
     assert json.loads(command("run", config, "--json")[1])["metrics"]["sum_of_costs"] == 4
     (row,) = jaxsim.sweep(write(SWEEP), [solver])
     assert (row["settings"], row["sum_of_costs"]) == ("max_iterations=4", 4)

@@ -9,6 +9,7 @@ from .snapshot import RELEASES
 
 # The changelog's upgrade steps, where an example needs one.
 UPGRADES = {
+    '"mine", "LaCAM", "SCRIMP", "DCC"': '"mine"',
     '"one_by_one", "LaCAM", "SCRIMP", "DCC"': '"one_by_one"',
     '"Straight", "RHCR", "Follower", "MATS-LP"': '"Straight"',
 }

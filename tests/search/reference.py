@@ -33,66 +33,45 @@ def drawing(*rows):
     return np.array([[letter == "#" for letter in row] for row in rows])
 
 
-def options_of(walls):
-    """By cell, those that one step can end on."""
-    free = set(free_cells(walls))
-    return {(r, c): {(r, c), *((r + d, c + e) for d, e in STRAIGHT)} & free for r, c in free}
+_QUARTER_TURNS = {1: (3, 4), 2: (3, 4), 3: (1, 2), 4: (1, 2)}
 
 
-def _open_steps(options, others, time, cell):
-    moves = {(path[time], path[time + 1]) for path in others}
-    held = {path[time + 1] for path in others}
-    return {ahead for ahead in options[cell] - held if (ahead, cell) not in moves}
+def _following(free, cell, heading):
+    """The poses after one action. An agent that steps freely has the heading None."""
+    steps = STRAIGHT if heading is None else [STRAIGHT[heading - 1]]
+    cells = {cell, *((cell[0] + down, cell[1] + right) for down, right in steps)} & free
+    return [(to, heading) for to in cells] + [(cell, to) for to in _QUARTER_TURNS.get(heading, ())]
 
 
-def is_clear(walls, others, path):
-    options, steps = options_of(walls), enumerate(itertools.pairwise(path))
-    return all(ahead in _open_steps(options, others, time, cell) for time, (cell, ahead) in steps)
+def least_cost(walls, starts, goals, headings, on_goal, objective):
+    """Dijkstra's, through all joint states. None if there is no plan.
 
-
-def earliest_arrival(walls, others, start, goal, deadline):
-    """The first time from which an agent can stay on `goal`, among the paths `others`, or None."""
-    options, reached = options_of(walls), {start}
-    for time in range(deadline + 1):
-        if goal in reached and all(goal not in path[time:] for path in others):
-            return time
-        if time < deadline:
-            reached = set().union(*(_open_steps(options, others, time, cell) for cell in reached))
-    return None
-
-
-def _joint_steps(options, cells):
-    for after in itertools.product(*map(options.get, cells)):
-        moves = {move for move in zip(cells, after, strict=True) if move[0] != move[1]}
-        if len(set(after)) == len(after) and not any(move[::-1] in moves for move in moves):
-            yield after
-
-
-def least_makespan(walls, starts, goals):
-    """By visiting every arrangement of the agents. None if there is no plan."""
-    options, queue, times = options_of(walls), [tuple(starts)], {tuple(starts): 0}
-    for cells in queue:
-        for after in set(_joint_steps(options, cells)) - times.keys():
-            times[after] = times[cells] + 1
-            queue.append(after)
-    return times.get(tuple(goals))
-
-
-def least_sum_of_costs(walls, starts, goals):
-    """Dijkstra's. An agent on its goal may stop for good, and each other pays for every step."""
-    options, queue, seen = options_of(walls), [(0, tuple(starts), (False,) * len(starts))], set()
-    while True:
-        cost, cells, stopped = heapq.heappop(queue)
-        if all(stopped):
+    An agent is done once it has stopped on its goal for good, or has vanished. Until then it pays
+    for each step.
+    """
+    free, agents, ties = set(free_cells(walls)), range(len(starts)), itertools.count()
+    poses = tuple(zip(starts, headings or [None] * len(starts), strict=True))
+    queue, seen = [(0, 0, poses, frozenset())], set()
+    if starts == goals:
+        return 0
+    while queue:
+        cost, _, poses, done = heapq.heappop(queue)
+        if len(done) == len(starts):
             return cost
-        if (cells, stopped) in seen:
+        if (poses, done) in seen:
             continue
-        seen.add((cells, stopped))
-        for agent in range(len(cells)):
-            if cells[agent] == goals[agent]:
-                heapq.heappush(
-                    queue, (cost, cells, (*stopped[:agent], True, *stopped[agent + 1 :]))
-                )
-        for after in _joint_steps(options, cells):
-            if all(a == b for a, b, stays in zip(cells, after, stopped, strict=True) if stays):
-                heapq.heappush(queue, (cost + stopped.count(False), after, stopped))
+        seen.add((poses, done))
+        resting = {agent for agent in agents if poses[agent][0] == goals[agent]}
+        for agent in resting if on_goal == "stay" else ():
+            heapq.heappush(queue, (cost, next(ties), poses, done | {agent}))
+        options = [[pose] if i in done else _following(free, *pose) for i, pose in enumerate(poses)]
+        for after in itertools.product(*options):
+            there = [i for i in agents if on_goal == "stay" or i not in done]
+            moves = [(poses[i][0], after[i][0]) for i in there]
+            swaps = any(old != new and (new, old) in moves for old, new in moves)
+            if swaps or len({new for _, new in moves}) < len(moves):
+                continue
+            gone = {i for i in there if on_goal == "vanish" and after[i][0] == goals[i]}
+            paid = 1 if objective == "makespan" else len(set(agents) - done - (gone & resting))
+            heapq.heappush(queue, (cost + paid, next(ties), after, done | gone))
+    return None

@@ -50,3 +50,29 @@ def test_padding_is_not_part_of_the_map():
         check_plan(stack, [START, END])
     with pytest.raises(ValueError, match=r"\[T \+ 1, 2, 2\]"):
         check_plan(PAIR, START)
+
+
+@pytest.mark.parametrize(
+    ("poses", "kind"),
+    [
+        ([(0, 0, 1), (0, 0, 4), (0, 1, 4)], None),
+        ([(0, 0, 4), (0, 1, 4)], "heading"),
+        ([(0, 0, 1), (0, 1, 1)], "turn"),
+        ([(0, 0, 1), (0, 1, 4)], "turn"),
+        ([(0, 0, 1), (0, 0, 2), (0, 0, 4), (0, 1, 4)], "turn"),
+        ([(0, 0, 1), (0, 0, 0), (0, 0, 4), (0, 1, 4)], "turn"),
+    ],
+)
+def test_a_robot_drives_forward_or_makes_a_quarter_turn(poses, kind):
+    robot = Scenario.create(size=(1, 2), starts=[(0, 0)], goals=[(0, 1)], extras={"headings": [1]})
+    assert getattr(check_plan(robot, [[pose] for pose in poses]).fault, "kind", None) == kind
+    with pytest.raises(ValueError, match="each cell needs one after it"):
+        check_plan(robot, [[pose[:2]] for pose in poses])
+
+
+def test_an_agent_that_vanishes_holds_its_goal_for_the_step_in_which_it_arrives():
+    hall = Scenario.create(size=(1, 3), starts=[(0, 0), (0, 2)], goals=[(0, 2), (0, 1)])
+    late = [[(0, 0), (0, 2)], [(0, 0), (0, 1)], [(0, 1), (0, 1)], [(0, 2), (0, 1)]]
+    assert check_plan(hall, late, "vanish").sum_of_costs == 4
+    assert check_plan(hall, late).fault.kind == "collision"
+    assert check_plan(hall, [late[0], *late[2:]], "vanish").fault.kind == "collision"

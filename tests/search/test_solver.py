@@ -4,18 +4,26 @@ import pytest
 
 from jaxsim import Scenario, check_plan, load_plan, make, save_plan, solve, stack_scenarios
 from jaxsim.render import Recording
-from jaxsim.runtime.devices import default_device
-from jaxsim.search.solver.stages.first_plan import FirstPlan
-from jaxsim.search.solver.stages.measuring import Measuring
+from jaxsim.search.solver import schedule
 from tests.helpers import play
-from tests.search.reference import drawing, free_cells, least_makespan, least_sum_of_costs
+from tests.search.reference import drawing, free_cells, least_cost
 
-# All of these have at most 16 agents, so one compilation serves the single scenarios.
 TEE = drawing(".....", "##.##")
 
 
-def scenario(walls, starts, goals):
-    return Scenario.create(walls=walls, starts=starts, goals=goals)
+def scenario(walls, starts, goals, headings=None):
+    extras = None if headings is None else {"headings": headings}
+    return Scenario.create(walls=walls, starts=starts, goals=goals, extras=extras)
+
+
+def scattered(walls, count, rng, turns):
+    cells = [list(map(tuple, rng.permutation(free_cells(walls))[:count].tolist())) for _ in "ab"]
+    return walls, *cells, rng.integers(1, 5, count).tolist() if turns else None
+
+
+def every_rule(test):
+    test = pytest.mark.parametrize("on_goal", ["stay", "vanish"])(test)
+    return pytest.mark.parametrize("turns", [False, True])(test)
 
 
 def crowd(seed, count=16):
@@ -31,20 +39,71 @@ def test_two_agents_pass_each_other_at_a_junction():
     assert plan.positions.shape == (7, 2, 2)
 
 
-def test_small_puzzles_get_the_best_plan_or_a_proof_that_there_is_none():
+@every_rule
+@pytest.mark.parametrize("objective", ["sum_of_costs", "makespan"])
+def test_small_puzzles_get_the_best_plan_or_a_proof_that_there_is_none(on_goal, turns, objective):
     rng, verdicts = np.random.default_rng(0), []
-    for walls in [TEE, drawing("...", ".#.", "..."), drawing("..##", "....")] * 5:
-        cells = [
-            list(map(tuple, rng.permutation(free_cells(walls))[:3].tolist())) for _ in range(2)
-        ]
-        plan, makespan = solve(scenario(walls, *cells), 10**6), least_makespan(walls, *cells)
-        verdicts.append(plan.solved)
-        if makespan is None:
+    floors = TEE, drawing("...", ".#.", "..."), drawing("..##", "...."), drawing("....")
+    for walls, count in [*zip(floors * 4, [2 if turns else 3] * 16, strict=True), (TEE, 1)]:
+        posed = scattered(walls, count, rng, turns)
+        plan = solve(scenario(*posed), 10**6, on_goal=on_goal, objective=objective)
+        verdicts.append(plan.optimal)
+        if (least := least_cost(*posed, on_goal, objective)) is None:
             assert plan.reason.startswith("no plan exists")
         else:
-            assert plan.sum_of_costs == least_sum_of_costs(walls, *cells)
-            assert plan.makespan <= 2 * makespan
+            assert (getattr(plan, objective), plan.optimal) == (least, True)
     assert set(verdicts) == {True, False}
+
+
+@every_rule
+def test_the_search_for_a_first_plan_alone_finds_one_or_a_proof(on_goal, turns, monkeypatch):
+    monkeypatch.setattr(schedule, "is_puzzle", lambda problem: False)
+    rng, verdicts = np.random.default_rng(1), set()
+    for walls in [TEE, drawing("...", ".#.", "..."), drawing("..##", "...."), drawing(".....")] * 4:
+        *posed, headings = scattered(walls, 3, rng, turns)
+        plan = solve(scenario(*posed, headings), max_iterations=30, on_goal=on_goal)
+        verdicts.add(plan.solved)
+        assert plan.solved == (least_cost(*posed, None, on_goal, "makespan") is not None)
+        assert plan.solved or plan.reason.startswith("no plan exists")
+    assert verdicts == {True, False} or on_goal == "vanish"
+
+
+@every_rule
+@pytest.mark.parametrize("size", [(9, 9), (40, 131)])
+def test_a_plan_is_improved_on_all_cores_and_costs_as_much_in_its_task(on_goal, turns, size):
+    rng = np.random.default_rng(2)
+    walls = np.zeros(size, bool)
+    walls[1:-1:3, 1:-1] = rng.random(walls[1:-1:3, 1:-1].shape) < 0.6
+    posed = scenario(*scattered(walls, 2 * sum(size), rng, turns))
+    plan = solve(posed, 10**6, max_iterations=7, on_goal=on_goal)
+    assert plan.lower_bound <= plan.sum_of_costs < plan.history[0][1]
+    if size == (9, 9):
+        task = "Fleet-v0" if turns else "Pathfinding-v0"
+        env, params = make(task, scenarios=posed, on_goal=on_goal, observation="none")
+        metrics = env.metrics(play(env, params, *plan.actions)[-1][0])
+        assert (metrics["sum_of_costs"], metrics["collisions"]) == (plan.sum_of_costs, 0)
+        assert metrics["success"]
+
+
+def test_agents_that_vanish_clear_a_corridor_and_may_share_a_goal():
+    hall, starts = drawing("...."), [(0, 0), (0, 1)]
+    assert solve(scenario(hall, starts, [(0, 3), (0, 2)]), on_goal="vanish").sum_of_costs == 4
+    assert solve(scenario(hall, starts, [(0, 2), (0, 2)]), on_goal="vanish").sum_of_costs == 3
+    # One that starts on its goal is in the way for a step.
+    assert solve(scenario(hall, starts, [(0, 2), (0, 1)]), on_goal="vanish").sum_of_costs == 3
+
+
+def test_the_makespan_is_lower_when_it_is_the_objective():
+    stack = [crowd(seed) for seed in range(8)]
+    plans = [solve(stack, max_iterations=100, objective=x) for x in ("makespan", "sum_of_costs")]
+    assert plans[0].makespan.sum() < plans[1].makespan.sum()
+
+
+def test_a_maze_that_is_nearly_full_gets_a_plan():
+    walls = np.zeros((14, 14), bool)
+    walls[2::6, :-2] = walls[5::6, 2:] = True
+    posed = scenario(*scattered(walls, 130, np.random.default_rng(0), False))
+    assert solve(posed, max_iterations=6).solved
 
 
 def test_a_seed_repeats_and_more_runs_cost_less():
@@ -63,31 +122,14 @@ def test_a_longer_round_gains_more():
         solve(crowd(0), max_iterations=2, round_size=0)
 
 
-def test_a_plan_is_the_same_on_any_number_of_cores_and_devices(monkeypatch):
-    devices, plans = jax.local_devices(), []
+def test_a_plan_is_the_same_on_any_number_of_cores(monkeypatch):
+    plans = []
     for count in (4, 3, 1):
-        monkeypatch.setattr(jax, "local_devices", lambda *_, count=count, **__: devices[:count])
-        monkeypatch.setattr(
-            "jaxsim.search.solver.stages.turns.num_cores", lambda count=count: count
-        )
-        plans.append(solve(crowd(0), seed=1, max_iterations=20).positions.tolist())
-    assert len(plans[0]) > 1
+        monkeypatch.setattr(schedule, "num_cores", lambda count=count: count)
+        stack = solve([crowd(0), crowd(1), crowd(2)], seed=1, max_iterations=20)
+        plans.append(stack.positions.tolist())
+    assert stack.solved.all()
     assert plans[0] == plans[1] == plans[2]
-
-
-def test_an_accelerator_gets_two_workers_on_any_host_and_they_keep_the_default_device(monkeypatch):
-    turns, advance = set(), FirstPlan.advance
-
-    def spy(stage, turn):
-        turns.add((turn.workers, *turn.map(lambda _: default_device(), [None])))
-        return advance(stage, turn)
-
-    monkeypatch.setattr(FirstPlan, "advance", spy)
-    monkeypatch.setattr("jaxsim.search.solver.stages.turns.num_cores", lambda: 128)
-    monkeypatch.setattr("jaxsim.search.solver.stages.turns.runs_on_cpu", lambda: False)
-    with jax.default_device(jax.devices()[1]):
-        assert solve(crowd(0), time_limit=1).solved
-    assert turns == {(2, jax.devices()[1])}
 
 
 def test_the_history_falls_and_the_actions_replay_the_plan():
@@ -158,8 +200,8 @@ def test_a_ragged_stack(tmp_path, monkeypatch):
     further = solve(stack_scenarios(singles), max_iterations=4, initial=plans)
     assert further[0].history[0][1] == plans.sum_of_costs[0]
 
-    # There is room for the directions of only one scenario at a time.
-    monkeypatch.setattr("jaxsim.search.solver.stages.turns.available_memory", lambda: 1)
+    # There is room for the distances of only one scenario at a time.
+    monkeypatch.setattr(schedule, "host_memory", lambda: 1)
     in_turn = solve(stack_scenarios(singles), max_iterations=4)
     np.testing.assert_array_equal(in_turn.positions, plans.positions)
 
@@ -171,12 +213,16 @@ def test_bad_requests():
         solve(scenario(TEE, [(0, 0)] * 2, [(0, 1), (0, 2)]))
     with pytest.raises(ValueError, match="time_limit"):
         solve(crowd(0), time_limit=-1)
+    for rule in "on_goal", "objective":
+        with pytest.raises(ValueError, match=rule):
+            solve(crowd(0), **{rule: "next"})
+    with pytest.raises(ValueError, match=r"4 \(right\) for each robot, got 0"):
+        solve(scenario(TEE, [(0, 0)], [(0, 1)], [0]))
 
 
 @pytest.mark.parametrize(
     ("part", "cause"),
     [
-        ({"extras": {"headings": [3]}}, "headings"),
         ({"goals": [[(0, 2), (0, 0)]]}, "lists of goals"),
         ({"landmarks": [(0, 1)], "landmark_kinds": "solid"}, "solid or terminal landmarks"),
     ],
@@ -201,15 +247,6 @@ def test_empty_and_unusual_requests():
         plan[0]
 
 
-def test_a_large_stack_gets_plans_before_all_its_distances_are_known(monkeypatch):
-    stages = []
-    for stage in (Measuring, FirstPlan):
-
-        def spy(self, turn, advance=stage.advance):
-            stages.append(type(self))
-            return advance(self, turn)
-
-        monkeypatch.setattr(stage, "advance", spy)
-    monkeypatch.setattr("jaxsim.search.solver.stages.turns.num_cores", lambda: 2)
-    assert solve([crowd(0, 4)] * 60, max_iterations=1).solved.all()
-    assert stages.index(FirstPlan) <= 16
+def test_each_scenario_of_a_stack_gets_a_plan_before_any_is_improved():
+    plans = solve([crowd(0)] * 12, max_iterations=3)
+    assert max(each[0][0] for each in plans.history) < min(each[1][0] for each in plans.history)

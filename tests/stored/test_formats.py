@@ -42,9 +42,13 @@ def test_a_config(report):
     assert (ran["policy"], ran["seed"], ran["worlds"], ran["agents"]) == ("pibt", 1, 1, 2)
 
 
-def test_a_sweep_has_nothing_left_to_do(report):
+def test_a_sweep_keeps_its_rows_and_adds_only_the_plans_for_agents_that_vanish(report):
+    before = Path("sweep.csv").read_text().splitlines()[1:]
     swept = report("sweep", "job.toml", "--out", "sweep.csv")
-    assert swept == {"rows": 4, "new": 0, "statuses": {"solved": 4}}
+    assert swept == {"rows": 4, "new": 2, "statuses": {"solved": 4}}
+    after = Path("sweep.csv").read_text("utf-8-sig").splitlines()[1:]
+    assert [new[: len(old)] for old, new in zip(before, after, strict=False)] == before
+    assert ["on_goal=vanish" in row for row in after[len(before) :]] == [True, True]
 
 
 def test_a_checkpoint_plays(report):

@@ -39,6 +39,14 @@ def test_a_learner_that_drives_learns_the_experts_labels_and_resumes_exactly(tmp
     np.testing.assert_array_equal(tiny.weights_of(out), tiny.weights_of(tmp_path / "whole"))
 
 
+def test_the_solver_teaches_robots_that_turn_and_vanish(tmp_path):
+    options = {"size": 4, "num_agents": 5, "layout": "empty", "observation": "vector"}
+    world = jaxsim.make("Fleet-v0", on_goal="vanish", max_steps=32, **options)
+    train(*world, tmp_path, **IMITATION | {"expert": "solve", "rollout_steps": 32, "updates": 1})
+    (row,) = tiny.metrics_of(tmp_path)
+    assert (row["metrics"]["success"], row["metrics"]["collisions"]) == (1, 0)
+
+
 def test_the_solver_finishes_what_the_learner_began_and_its_plans_repeat(tmp_path):
     solver = {"expert": "solve", "solve_iterations": 2, "learner_share": 0.5}
     settings = IMITATION | solver | {"worlds": 4, "updates": 3}

@@ -7,12 +7,14 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from jaxsim.cli.output import JsonFlag, print_json
+from jaxsim.cli.plan_flags import OnGoalFlag, TurningFlag
 from jaxsim.files.reading import FileError
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.formats.plan import load_plan
 from jaxsim.league.reading import check_league
+from jaxsim.scenarios.classical import facing_right
 from jaxsim.search.checking import check_plan
-from jaxsim.search.paths import lower_bound
+from jaxsim.search.solver.solve import lower_bound
 
 
 def command(
@@ -21,21 +23,24 @@ def command(
     scen: Annotated[Path | None, Option(help="A MovingAI .scen file for that map.")] = None,
     league: Annotated[Path | None, Option(help="The problem of a League result.")] = None,
     agents: Annotated[int | None, Option(min=1, help="[default: as many as the plan has]")] = None,
+    on_goal: OnGoalFlag = "stay",
+    turning: TurningFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Check a plan, and report its costs or its first fault. Exits with 1 if it is illegal."""
     if league is not None:
-        if map or scen or agents:
-            raise ValueError("a League problem has its own map and robots: give --league alone")
+        if map or scen or agents or turning or on_goal != "stay":
+            raise ValueError("a League problem has its own map and rules: give --league alone")
         raise Exit(0 if _report_result(plan, league, as_json) else 1)
     if map is None or scen is None:
         raise ValueError("a plan needs --map and --scen, and a result of the League needs --league")
-    positions = load_plan(plan)
+    positions = load_plan(plan, turning)
     count = positions.shape[1]
     if agents not in (None, count):
         raise FileError(plan, None, f"the plan has {count} agents, not {agents}")
     scenario = load_scenario(map, scen, count)
-    check, bound = check_plan(scenario, positions), lower_bound(scenario)
+    scenario = facing_right(scenario) if turning else scenario
+    check, bound = check_plan(scenario, positions, on_goal), lower_bound(scenario)
     if as_json:
         fault = check.fault and dataclasses.asdict(check.fault)
         costs = {"sum_of_costs": check.sum_of_costs, "makespan": check.makespan}

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from jaxsim.cli.plan_flags import OnGoalFlag, TurningFlag
 from jaxsim.files.reading import FileError
 from jaxsim.files.writing import require_not_input
 from jaxsim.formats.movingai import load_map, load_scenario
@@ -20,6 +21,8 @@ def command(
     map: Annotated[Path | None, Option(help="The MovingAI .map file of a plan.")] = None,
     scen: Annotated[Path | None, Option(help="The .scen file with a plan's goals.")] = None,
     league: Annotated[Path | None, Option(help="The problem of a League result.")] = None,
+    on_goal: OnGoalFlag = "stay",
+    turning: TurningFlag = False,
     step: Annotated[int | None, Option(help="The PNG's step; -1 is the last. [default: 0]")] = None,
     heat_map: Annotated[
         bool, Option("--heat-map", help="Make the PNG a map of traffic and of jams.")
@@ -39,10 +42,15 @@ def command(
     require_not_input(out, source, map, scen, league)
     if (map or scen) and is_recording(source):
         raise FileError(source, None, "a recording holds its own map: leave out --map and --scen")
-    if league is not None or looks_like_result(source):
-        recording = _load_result(source, league, map, scen)
+    is_result = league is not None or looks_like_result(source)
+    if map is not None and not is_result:
+        recording = _load_plan(source, map, scen, on_goal, turning)
+    elif turning or on_goal != "stay":
+        raise ValueError("--on-goal and --turning are for a plan, which needs --map")
     else:
-        recording = _load_recording(source) if map is None else _load_plan(source, map, scen)
+        recording = (
+            _load_result(source, league, map, scen) if is_result else _load_recording(source)
+        )
     if title is not None:
         recording.title = title
     recording.export(
@@ -71,10 +79,12 @@ def _load_result(
         raise FileError(source, None, str(error)) from None
 
 
-def _load_plan(source: Path, map: Path, scen: Path | None) -> Recording:
-    positions = load_plan(source)
+def _load_plan(
+    source: Path, map: Path, scen: Path | None, on_goal: str, turning: bool
+) -> Recording:
+    positions, title = load_plan(source, turning), f"{source.name} on {map.name}"
     world = load_map(map) if scen is None else load_scenario(map, scen, positions.shape[1])
     try:
-        return Recording.from_plan(world, positions, title=f"{source.name} on {map.name}")
+        return Recording.from_plan(world, positions, on_goal=on_goal, title=title)
     except ValueError as error:
         raise FileError(source, None, str(error)) from None

@@ -3,7 +3,9 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
+
+import jax
 
 from jaxsim.experiments.sweep.instances import Label, SweepTable
 from jaxsim.formats.config import Config
@@ -16,18 +18,31 @@ from jaxsim.trials.env_from_config import make_env
 from jaxsim.trials.lineup import Lineup
 
 _SET_BY_THE_SWEEP = ("map", "scen", "size", "walls", "scenarios", "num_agents")
+_CLASSICAL = "stay", False, "sum_of_costs"
 
 
-def read_players(
-    config: Config, table: SweepTable, policies: Any
-) -> tuple[dict[Label, Policy], dict[Label, str]]:
-    """The players and their fingerprints. `policies` replace the table's, unless they are None."""
+class PlanRules(NamedTuple):
+    on_goal: str
+    turning: bool
+
+
+def plan_rules(config: Config) -> PlanRules:
+    """Those of the task in `[env]`. Of a lifelong one, a planner takes the first goals."""
     for name in filter(config.env_options().__contains__, _SET_BY_THE_SWEEP):
         raise config.error("env", name, f"{name} comes from the sweep's files; leave it out")
     for name in ("start_cells", "goal_cells"):
         if isinstance(config.env_options().get(name), str):
             cause = f"a sweep plays .scen files, and takes no {name}; an evaluation does"
             raise config.error("env", name, cause)
+    _, env, params = make_env(config)
+    task = jax.eval_shape(env.briefing, jax.eval_shape(env.reset, jax.random.key(0), params)[0])
+    return PlanRules("vanish" if task.vanishes else "stay", task.headings is not None)
+
+
+def read_players(
+    config: Config, table: SweepTable, policies: Any, rules: PlanRules
+) -> tuple[dict[Label, Policy], dict[Label, str]]:
+    """The players and their fingerprints. `policies` replace the table's, unless they are None."""
     players, contents = dict[Label, Policy](), dict[Label, str]()
     groups = Lineup(policies, table.shield, config, "sweep", table.policies).groups(as_seeds=False)
     for name, group in groups.items():
@@ -35,9 +50,12 @@ def read_players(
             identity = _identity(name, source, index if len(group) > 1 else None)
             if isinstance(policy, Solver):
                 solver = policy.within(table.time_limit, table.max_iterations)
+                solver.require_served(rules.turning)
                 limits = {"time_limit": solver.time_limit, "max_iterations": solver.max_iterations}
-                players[label := Label(name, _spelled(limits | identity))] = solver
-                contents[label] = fingerprint(solver, vanishes(config))
+                own = rules._asdict() | {"objective": solver.objective}
+                unusual = {key: x for key, x in own.items() if x not in _CLASSICAL}
+                players[label := Label(name, _spelled(limits | unusual | identity))] = solver
+                contents[label] = fingerprint(solver)
                 continue
             # A fault in [env] is the config's, and must not become an error in every row.
             _, env, params = make_env(config, policy)
@@ -46,10 +64,6 @@ def read_players(
             players[label := Label(name, _spelled(settings))] = policy
             contents[label] = fingerprint(policy, env, params)
     return players, contents
-
-
-def vanishes(config: Config) -> bool:
-    return config.env_options().get("on_goal") == "vanish"
 
 
 def _identity(name: str, source: Any, member: int | None) -> dict[str, Any]:

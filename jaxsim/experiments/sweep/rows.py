@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxsim.experiments.sweep.inputs import Inputs
 from jaxsim.experiments.sweep.instances import SweepInstance
-from jaxsim.experiments.sweep.players import vanishes
+from jaxsim.experiments.sweep.players import PlanRules
 from jaxsim.formats.config import Config
 from jaxsim.formats.movingai import load_scenario
 from jaxsim.formats.sweep_results import COLUMNS, FRACTION_COLUMNS, NUMBER_COLUMNS
@@ -16,14 +16,15 @@ from jaxsim.inputs.limits import MAX_SIDE
 from jaxsim.policies.driver import OnProgress
 from jaxsim.policies.episodes import episode_batch, mean_metrics, play_episodes
 from jaxsim.policies.habits import rules_behind
-from jaxsim.policies.plan_player import STAYING, Solver
+from jaxsim.policies.plan_player import Solver
 from jaxsim.policies.user_planner import CRASH
 from jaxsim.policy import Policy
+from jaxsim.scenarios.classical import facing_right
 from jaxsim.scenarios.scenario import Scenario
 from jaxsim.scenarios.stacking import Capacity, pad
 from jaxsim.search.distances.graph import bucket
-from jaxsim.search.paths import lower_bound
-from jaxsim.search.solver.solve import Plan
+from jaxsim.search.plan import Plan
+from jaxsim.search.solver.solve import lower_bound
 from jaxsim.trials.env_from_config import make_env
 from jaxsim.trials.runner import Row, Trial
 
@@ -33,6 +34,7 @@ def sweep_trial(
     instance: SweepInstance,
     policy: Policy,
     inputs: Inputs,
+    rules: PlanRules,
     on_error: Callable[[Exception], None],
 ) -> Trial:
     def play(on_progress: OnProgress) -> tuple[Row, bool]:
@@ -40,14 +42,14 @@ def sweep_trial(
             raise ValueError("no scenario file matches this map")
         folder, is_invalid, made_from = config.path.parent, False, inputs.of(instance)
         scenario = load_scenario(folder / instance.map, folder / instance.scen, instance.agents)
+        posed = facing_right(scenario) if rules.turning else scenario
         if isinstance(policy, Solver):
-            row = _row_of_plan(plan := policy.plan(scenario, instance.seed))
+            row = _row_of_plan(plan := policy.plan(posed, instance.seed, rules.on_goal))
             # A user's planner hands over only its last plan.
             if plan.history and policy._search is None:
                 row["first_plan_seconds"] = plan.history[0][0]
-            row |= _as_vanishing(plan, instance.policy) if vanishes(config) else {}
         else:
-            row, is_invalid = _play(config, scenario, policy, instance.seed, on_progress)
+            row, is_invalid = _play(config, scenario, posed, policy, instance.seed, on_progress)
         rounded = {name: round(x, 4) if isinstance(x, float) else x for name, x in row.items()}
         return instance._asdict() | rounded | {"inputs": made_from}, is_invalid
 
@@ -68,19 +70,13 @@ def _row_of_plan(plan: Plan) -> Row:
     return {"status": "solved" if plan.solved else failure, "reason": plan.reason, **numbers}
 
 
-def _as_vanishing(plan: Plan, name: str) -> Row:
-    """A plan for agents that stay also serves those that vanish, but its lack proves nothing."""
-    if not plan.solved:
-        if plan.reason.startswith(CRASH):
-            return {}
-        raise ValueError(f"{name} has no plan, but it {STAYING}")
-    arrivals = (plan.positions == plan.positions[-1]).all(axis=2).argmax(axis=0)
-    costs = {"sum_of_costs": int(arrivals.sum()), "makespan": int(arrivals.max())}
-    return costs | {"notes": "planned for agents that stay, and counted to their first arrivals"}
-
-
 def _play(
-    config: Config, scenario: Scenario, policy: Policy, seed: int, on_progress: OnProgress
+    config: Config,
+    scenario: Scenario,
+    posed: Scenario,
+    policy: Policy,
+    seed: int,
+    on_progress: OnProgress,
 ) -> tuple[Row, bool]:
     _, env, params = make_env(config, policy, scenarios=_padded(scenario, policy))
     played = play_episodes(jax.random.key(seed), episode_batch(env, 1), policy, params, on_progress)
@@ -90,7 +86,7 @@ def _play(
     if "success" in row:
         row["status"] = "solved" if row["success"] else "unsolved"
         if abs(np.asarray(env.moves)).sum(axis=1).max() <= 1:  # longer moves can beat it
-            row["lower_bound"] = lower_bound(scenario)
+            row["lower_bound"] = lower_bound(posed)
     return row, played.invalid_actions
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jaxsim.experiments.sweep.inputs import Inputs
 from jaxsim.experiments.sweep.instances import Label, SweepTable, read_instances
-from jaxsim.experiments.sweep.players import read_players
+from jaxsim.experiments.sweep.players import plan_rules, read_players
 from jaxsim.experiments.sweep.plot import draw
 from jaxsim.experiments.sweep.rows import sweep_trial
 from jaxsim.files.reading import FilePath
@@ -41,7 +41,7 @@ def run_sweep(
     file, picture = load_config(config), out and out.with_suffix(".png")
     table = file.table("sweep", SweepTable)
     table.shield = table.shield if shield is None else bool(shield)
-    players, contents = read_players(file, table, policies)
+    players, contents = read_players(file, table, policies, rules := plan_rules(file))
     inputs = Inputs(file.path.parent, contents)
     instances = read_instances(file, table, list(players))
     with sole_writer(out):
@@ -51,7 +51,9 @@ def run_sweep(
         found = ((each, results.rows[each.key]) for each in instances if each.key in results.rows)
         results.retire({each.key for each, row in found if not inputs.still_hold(each, row, saved)})
         waiting = [
-            sweep_trial(file, each, players[Label(each.policy, each.settings)], inputs, on_error)
+            sweep_trial(
+                file, each, players[Label(each.policy, each.settings)], inputs, rules, on_error
+            )
             for each in instances
             if each.key not in results.rows
         ]

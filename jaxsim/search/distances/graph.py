@@ -36,15 +36,10 @@ def bucket(count: int, least: int = 16) -> int:
     return power * 3 // 4 if max(count, least) <= power * 3 // 4 else power
 
 
-def nodes_needed(walls: NDArray[np.bool_]) -> int:
-    odd = np.indices(walls.shape, np.int32).sum(axis=0) & 1
-    return 2 * bucket(int(np.bincount(odd[~walls], minlength=2).max()) + 1, least=512)
-
-
-def build_graph(walls: NDArray[np.bool_], num_nodes: int | None = None) -> Graph:
-    num_nodes = num_nodes or nodes_needed(walls)
+def build_graph(walls: NDArray[np.bool_]) -> Graph:
     cells = np.argwhere(~walls)
     odd = cells.sum(axis=1) & 1
+    num_nodes = 2 * bucket(int(np.bincount(odd, minlength=2).max()) + 1, least=512)
     nodes = np.where(odd, num_nodes // 2 + np.cumsum(odd), np.cumsum(1 - odd)) - 1
     spare = num_nodes - 1
     bordered = np.full(np.add(walls.shape, 2), spare, np.int32)

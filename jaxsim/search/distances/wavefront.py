@@ -17,7 +17,6 @@ from jax import Array, lax
 
 from jaxsim.bits.bitsets import WORD_BITS, bit_of, lowest_bit, word_of
 from jaxsim.grid.actions import NUM_DIRECTIONS
-from jaxsim.inputs.values import INT32_MAX
 from jaxsim.runtime.memory import require_memory
 from jaxsim.xla.fences import stage
 from jaxsim.xla.indexing import IN_BOUNDS
@@ -63,10 +62,10 @@ def _num_planes(num_nodes: int) -> int:
 @jax.jit
 def search(neighbours: Array, goals: Array) -> Wavefront:
     """From the nodes `goals` [G], over `neighbours` [V, 4]."""
-    return result(go_on(neighbours, begin(neighbours, goals), INT32_MAX), goals)
+    return _result(_spread(neighbours, _begin(neighbours, goals)), goals)
 
 
-def begin(neighbours: Array, goals: Array) -> Search:
+def _begin(neighbours: Array, goals: Array) -> Search:
     half, words = len(neighbours) // 2, -(-len(goals) // WORD_BITS)
     num_planes = _num_planes(len(neighbours))
     require_memory(f"a search of {2 * half:,} cells", 16 * num_planes * half * words)
@@ -76,8 +75,7 @@ def begin(neighbours: Array, goals: Array) -> Search:
     return Search(jnp.int32(0), *(_Half(at, blank[0], blank[0], blank) for at in starts))
 
 
-def go_on(neighbours: Array, search: Search, stop: Array | int) -> Search:
-    """Search until all is reached, or until its `number` has come to `stop`."""
+def _spread(neighbours: Array, search: Search) -> Search:
     ways = _ways(neighbours, _EVEN), _ways(neighbours, _ODD)
 
     def four_rounds(before: Search) -> tuple[Search, Array]:
@@ -86,13 +84,13 @@ def go_on(neighbours: Array, search: Search, stop: Array | int) -> Search:
             evens.append(_step(ways[_EVEN], evens[-1], odds[-1]))
             odds.append(_step(ways[_ODD], odds[-1], evens[-1]))
         even, odd = _count_four(before.even, evens, number), _count_four(before.odd, odds, number)
-        return Search(number, even, odd), ((odds[-1] ^ odds[-2]).max() > 0) & (number < stop)
+        return Search(number, even, odd), (odds[-1] ^ odds[-2]).max() > 0
 
     # Further rounds change the counts only of nodes that are out of reach, which nothing reads.
     return settle(four_rounds, search, Pace(per_test=4))
 
 
-def result(search: Search, goals: Array) -> Wavefront:
+def _result(search: Search, goals: Array) -> Wavefront:
     halves = search.even, search.odd
     gray = jnp.concatenate([jnp.stack([h.first, h.second, *h.higher]) for h in halves], axis=1)
     late = goals // len(search.even.reached)

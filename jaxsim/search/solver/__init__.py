@@ -1,1 +1,1 @@
-"""The parts of `solve`: the stages that run on the host, and the searches that they call."""
+"""The solver. `solve.py` checks the input, and `schedule.py` takes it through the stages."""

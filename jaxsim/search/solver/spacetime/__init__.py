@@ -1,1 +1,0 @@
-"""One agent's quickest path among the paths of others, found by a wavefront on planes of bits."""
