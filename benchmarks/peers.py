@@ -82,6 +82,30 @@ def rware(id: str, steps: int) -> Trial:
     return _bare(env, _actions(5, steps, env.n_agents))
 
 
+def magent(size: int, steps: int) -> Trial:
+    """MAgent2's bare engine with its observations and rewards, from the start of a battle."""
+    from magent2.environments import battle_v4
+
+    env = battle_v4.parallel_env(size)
+    engine, teams = env.env, env.handles
+    actions = _actions(21, steps, len(teams), env.max_num_agents // 2)
+
+    # Under random actions few die, and those count as agents here as they do in jaxsim.
+    def run() -> None:
+        engine.reset()
+        env.generate_map()
+        for joint in actions:
+            for team, own in zip(teams, joint, strict=True):
+                engine.set_action(team, own[: engine.get_num(team)])
+            engine.step()
+            for team in teams:
+                engine.get_observation(team)
+                engine.get_reward(team)
+            engine.clear_dead()
+
+    return Trial(run, actions.size)
+
+
 def _bare(env: Any, actions: np.ndarray) -> Trial:
     """An environment without Gymnasium's wrappers, reset whenever it ends."""
     env.reset(seed=0)

@@ -241,6 +241,7 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(pitfalls, tasks.fleet, tasks.foraging, tasks.foraging_agents, tasks.tag, rendering),
         *(order_log, kiva),
         *(tasks.delivery, tasks.robot_warehouse, tasks.robot_warehouse_agents),
+        *(tasks.battle, tasks.battle_million),
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),
         *(fleets.league_2024, crowds.crowds, ablation, hosts.host_policy, hosts.pogema_agent),
         *(solving.solver_start, solving.crowded, solving.other_rules),

@@ -1,4 +1,4 @@
-"""The suites of Fleet, Delivery, Foraging, the robot warehouse and Tag."""
+"""The suites of Fleet, Delivery, Foraging, the robot warehouse, Tag and Battle."""
 
 import math
 from typing import Any
@@ -104,3 +104,31 @@ def _by_agents(task: str, options: dict[int, dict[str, Any]]) -> dict[str, Resul
         for n, own in options.items()
     }
     return race(contenders, rounds=9)
+
+
+def battle() -> Report:
+    """One world of each side, with MAgent2's own observation. Both sides reset once in a trial."""
+    contenders, sides = {}, {45: 1000, 200: 100}
+    for size, steps in sides.items():
+        job = {"size": size, "steps": steps}
+        contenders[f"jaxsim, {size}"] = _ours("battle_v4", 1, size=size, max_steps=steps)
+        contenders[f"MAgent2, {size}"] = Contender("peers:magent", job, python_of("magent"))
+    results = race(contenders, rounds=15)
+    return results, {
+        f"times MAgent2, {size}": results[f"jaxsim, {size}"].over(results[f"MAgent2, {size}"])
+        for size in sides
+    }
+
+
+def battle_million() -> Report:
+    """In uint8, beside batches that fit the caches. All are without resets."""
+    contenders = {
+        "1,002,528 agents": _ours("Battle-v0", 1, size=3540, resets=False, steps=16),
+        "3,200 agents": _ours("Battle-v0", 1, size=200, resets=False, steps=200),
+        "4 worlds of 162": _ours("Battle-v0", 4, resets=False),
+    }
+    million, *others = (results := race(contenders, rounds=5)).values()
+    return results, {
+        "rate over the best": min(map(million.over, others)),
+        "peak GiB": million.peak_gib,
+    }
