@@ -63,16 +63,20 @@ def solver_start() -> Report:
 
 
 def crowded() -> Report:
-    """Seconds to the first plan, with random starts and goals on most of a map's cells."""
-    figures = {}
+    """First plans within 10 s, for three draws of starts and goals on most of a map's cells."""
+    figures, solved = {}, 0
     for name in "random-32-32-20", "room-32-32-4", "maze-32-32-2", "maze-32-32-4":
         walls = jaxsim.load_map(folder() / f"maps/{name}.map")
+        free = np.argwhere(~np.asarray(walls))
         for share in 0.6, 0.75, 0.9:
-            free, rng = np.argwhere(~np.asarray(walls)), np.random.default_rng(100)
-            starts, goals = (rng.permutation(free)[: int(share * len(free))] for _ in range(2))
-            seconds = _first_plan(jaxsim.Scenario.create(walls=walls, starts=starts, goals=goals))
-            figures[f"{name}, {share:.0%} full"] = seconds
-    return {}, figures | {"of 12, solved in 10 s": int(np.isfinite(list(figures.values())).sum())}
+            seconds = []
+            for rng in map(np.random.default_rng, range(100, 103)):
+                starts, goals = (rng.permutation(free)[: int(share * len(free))] for _ in range(2))
+                scenario = jaxsim.Scenario.create(walls=walls, starts=starts, goals=goals)
+                seconds.append(_first_plan(scenario))
+            figures[f"{name}, {share:.0%} full: most seconds"] = max(seconds)
+            solved += int(np.isfinite(seconds).sum())
+    return {}, figures | {"of 36, solved": solved}
 
 
 def other_rules() -> Report:

@@ -1,5 +1,7 @@
 """The `jaxsim` command. Its subcommands are the modules of `commands`."""
 
+import atexit
+import gc
 import pkgutil
 from importlib.metadata import version
 from typing import Annotated
@@ -41,6 +43,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would spend 0.2 s on collecting the libraries' objects
     # The inner watch keeps an error that Ctrl-C has caused from being reported.
     with stopping_on_ctrl_c(), reporting_errors(), watching_ctrl_c():
         configure_jax()

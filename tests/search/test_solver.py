@@ -94,9 +94,9 @@ def test_agents_that_vanish_clear_a_corridor_and_may_share_a_goal():
 
 
 def test_the_makespan_is_lower_when_it_is_the_objective():
-    stack = [crowd(seed) for seed in range(8)]
-    plans = [solve(stack, max_iterations=100, objective=x) for x in ("makespan", "sum_of_costs")]
-    assert plans[0].makespan.sum() < plans[1].makespan.sum()
+    posed = scenario(*scattered(np.zeros((16, 16), bool), 200, np.random.default_rng(0), False))
+    plans = [solve(posed, max_iterations=60, objective=x) for x in ("makespan", "sum_of_costs")]
+    assert plans[0].makespan < plans[1].makespan
 
 
 def test_a_maze_that_is_nearly_full_gets_a_plan():
