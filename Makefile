@@ -9,12 +9,12 @@ TUNED := GLIBC_TUNABLES=glibc.malloc.tcache_count=1000:glibc.malloc.mxfast=0:gli
 OPTIMIZER_TESTS := tests/test_lowerings.py tests/stored/test_observations.py \
 	tests/stored/test_episodes.py tests/stored/test_trajectories.py \
 	tests/policies/test_quality.py tests/test_idle_resets.py
-RULE_TESTS := tests/tasks tests/grid tests/kernels tests/search/test_paths.py
+RULE_TESTS := tests/tasks tests/grid tests/xla tests/search/test_paths.py
 # Between them, these use every library that jaxsim depends on.
 LIBRARY_TESTS := tests/stored/test_formats.py tests/stored/test_recordings.py tests/formats \
 	tests/test_make.py tests/cli/test_run.py tests/cli/test_search.py tests/cli/test_view.py \
 	tests/cli/test_eval.py tests/search/test_solver.py tests/search/test_pockets.py \
-	tests/adapters/test_gymnasium_vector.py tests/kernels
+	tests/adapters/test_gymnasium_vector.py tests/xla tests/runtime
 # These lean on JAX's internals, on its callbacks, devices and gradients, or on its random numbers.
 JAX_TESTS := tests/test_batch.py tests/test_idle_resets.py tests/stored/test_trajectories.py \
 	tests/policies/test_host.py tests/train/test_ppo.py tests/test_memory.py tests/grid \

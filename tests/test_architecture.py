@@ -1,3 +1,5 @@
+import ast
+import importlib
 import pkgutil
 import re
 import tomllib
@@ -19,3 +21,16 @@ def test_the_manual_names_every_module_in_the_order_that_the_linter_checks(numbe
     assert [re.findall(r"`(\w+)`", row) for row in rows] == layers
     modules = {module.name for module in pkgutil.iter_modules(package.__path__)}
     assert {name for layer in layers for name in layer} == modules
+
+
+def test_the_built_in_tasks_import_only_what_a_user_can():
+    trees = [ast.parse(path.read_text()) for path in (ROOT / "envs").rglob("*.py")]
+    imported = {
+        (node.module, each.name)
+        for tree in trees
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and not node.level and "jaxsim" in node.module
+        for each in node.names
+    }
+    assert {module for module, _ in imported} == {"jaxsim", "jaxsim.scenarios"}
+    assert not {(m, name) for m, name in imported if name not in importlib.import_module(m).__all__}

@@ -60,7 +60,7 @@ PAGES = {
         "Paths and plans",
         "[Search](../search.md) shows these in use.",
         "shortest_paths search.paths.ShortestPaths distance_fields solve Plan check_plan"
-        " search.checking.PlanCheck search.checking.Fault planner load_plan save_plan",
+        " search.checking.PlanCheck search.checking.Fault planner follow_plan load_plan save_plan",
     ),
     "experiments": Page(
         "Experiments",
