@@ -134,4 +134,5 @@ def follow_plan(plan: Any) -> Policy:
     if all(faults.values()):
         raise ValueError(f"the plan is illegal: {faults['vanish']}")
     scripts = {rule: script_of(played[rule]) for rule, fault in faults.items() if not fault}
-    return _Follower(pack(*cells[0].T, poses[0, :, 2] - UP if turns else 0), scripts, turns)
+    starts = pack(*cells[0].T) + (poses[0, :, 2] - UP if turns else 0)
+    return _Follower(starts, scripts, turns)

@@ -143,8 +143,9 @@ class Solver(struct.PyTreeNode):
                 planned.append(planned[first])
                 continue
             plan = self.plan(problem, seed, carry.on_goal)
-            columns = [plan.positions] + [plan.headings] * (plan.headings is not None)
-            poses = np.dstack(columns)
+            poses = np.dstack(
+                [each for each in (plan.positions, plan.headings) if each is not None]
+            )
             poses[:, ~used, 0] = -2 - np.flatnonzero(~used)  # where they are in nobody's way
             scripts.actions[index], scripts.after[index] = script_of(poses, scripts.after.shape[1])
             planned.append(Planned(plan.seconds, plan.reason))

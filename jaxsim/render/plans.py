@@ -20,7 +20,7 @@ _EVENTS = ("arrived", "jumped", "swapped cells", "collided", "stood on a wall")
 def plan_scenes(world: Any, plan: Any, vanishes: bool) -> Scene:
     """A scene that leads with the steps. `world` is a `Scenario`, or walls [H, W]."""
     poses = plan_poses(plan)
-    goals, exits = poses[-1, :, :2], len(poses)
+    goals, exits = poses[-1, :, :2], np.full(poses.shape[1], len(poses))
     if isinstance(world, Scenario):
         poses, goals = _agents_of(world, poses)
         height, width = np.asarray(world.size)

@@ -27,6 +27,7 @@ tiny: _Compiler = _inner(forceinline=True)
 
 # An index of this type is not tested for being negative, so a loop over it can be vectorized.
 unsigned: Any = np.uint64
+whole: Any = np.int64  # Numba compiles a function again for each other type of integer
 
 row_of, col_of = tiny(poses.row_of), tiny(poses.col_of)
 layer_of, cell_of = tiny(poses.layer_of), tiny(poses.cell_of)

@@ -22,6 +22,7 @@ from jaxsim.search.native import (
     row_of,
     tiny,
     unsigned,
+    whole,
 )
 from jaxsim.search.solver.graph import Graph, gain, node_of
 from jaxsim.search.solver.waves import NO_PATH, Board, is_crossed, is_held, quickest, toggle
@@ -106,19 +107,19 @@ def _wish(shared: Shared, own: Copy, leader: int) -> int:
     cost, table = own.costs[leader], shared.tables[leader]
     since = below(own.seed, cost) if random_bits(own.seed) % 3 else 0
     member[_AGENT], member[_SINCE], member[_LEAST], wish[since] = leader, since, since, path[since]
-    node, goal, count = node_of(graph, np.int64(path[since])), cell_of(np.int64(path[cost])), 0
+    node, goal, count = node_of(graph, whole(path[since])), cell_of(whole(path[cost])), 0
     for time in range(since + 1, cost + 1):
-        here = np.int64(wish[time - 1])
+        here = whole(wish[time - 1])
         if cell_of(here) != goal:
             chance, best, last, member[_LEAST] = random_bits(own.seed), -1, node, time
             for way in range(NUM_DIRECTIONS):
-                there = np.int64(graph.after[last, way])
+                there = whole(graph.after[last, way])
                 if there < len(graph.poses) and gain(table, last, there) > 0:
                     rank = (graph.poses[there] == path[time]) << 7 | chance >> 7 * way & 127
                     if rank > best:
                         best, node = rank, there
-        wish[time] = there = np.int64(graph.poses[node])
-        if cell_of(there) != cell_of(np.int64(path[time])):
+        wish[time] = there = whole(graph.poses[node])
+        if cell_of(there) != cell_of(whole(path[time])):
             is_met = is_held(own.board, time, there)
             if is_met or is_crossed(own.board, time, here, there):
                 own.blocked[count, 0], own.blocked[count, 1] = time - 1 + is_met, there
@@ -130,7 +131,7 @@ def _wish(shared: Shared, own: Copy, leader: int) -> int:
 def _choose(shared: Shared, own: Copy, blocks: int) -> int:
     """Add members: those that block the wish, and then those near it. How many are there?"""
     members, blocked, since = own.members, own.blocked, own.members[0, _SINCE]
-    count, size = 1, min(2 + below(own.seed, np.int64(_MOST_MEMBERS - 1)), len(own.costs))
+    count, size = 1, min(2 + below(own.seed, whole(_MOST_MEMBERS - 1)), len(own.costs))
     while count < size:
         is_blocked = blocks > 0
         if is_blocked:
@@ -139,7 +140,7 @@ def _choose(shared: Shared, own: Copy, blocks: int) -> int:
             blocked[pick, 0], blocked[pick, 1] = blocked[blocks, 0], blocked[blocks, 1]
         else:
             time = since + below(own.seed, own.costs[members[0, _AGENT]] - since + 1)
-            pose = np.int64(own.fresh[-1, time])
+            pose = whole(own.fresh[-1, time])
         members[count, _AGENT] = agent = _nearest(shared, own, time, pose)
         members[count, _SINCE], members[count, _LEAST], place = 0, shared.distances[agent], 0
         while members[place, _AGENT] != agent:
@@ -157,7 +158,7 @@ def _nearest(shared: Shared, own: Copy, time: int, pose: int) -> Any:
     poses, row, col, least = own.by_time[time], row_of(pose), col_of(pose), 2**62
     leader, gone = own.members[0, _AGENT], time if shared.vanishes else 0
     for agent in range(len(poses)):
-        theirs = np.int64(poses[agent])
+        theirs = whole(poses[agent])
         is_out = (agent == leader) | (own.costs[agent] < gone)
         away = abs(row_of(theirs) - row) + abs(col_of(theirs) - col) + (is_out << 16)
         least = min(least, away << 32 | agent)
@@ -200,7 +201,7 @@ def _place(shared: Shared, own: Copy, place: int, deadline: int) -> Any:
     """Find a new path for one member and enter it on the board, if there is one in time."""
     board, member, path = own.board, own.members[place], own.fresh[place]
     guide, since, until = own.paths[member[_AGENT]], member[_SINCE], member[_UNTIL]
-    goal, least = cell_of(np.int64(guide[until])), max(member[_LEAST], since + shared.vanishes)
+    goal, least = cell_of(whole(guide[until])), max(member[_LEAST], since + shared.vanishes)
     earliest = least if shared.vanishes else until + 1
     while earliest > least and (earliest - 1 == since or not is_held(board, earliest - 1, goal)):
         earliest -= 1
@@ -247,8 +248,8 @@ def _commit(shared: Shared, own: Copy, count: int) -> bool:
             if path[time] != pose:
                 path[time] = own.by_time[time, agent] = pose
                 changes = True
-        goal = cell_of(np.int64(path[cost]))
-        while not shared.vanishes and cost and cell_of(np.int64(path[cost - 1])) == goal:
+        goal = cell_of(whole(path[cost]))
+        while not shared.vanishes and cost and cell_of(whole(path[cost - 1])) == goal:
             cost -= 1  # it was there before the part that was planned again
         if changes:
             own.costs[agent] = shared.costs[agent] = cost

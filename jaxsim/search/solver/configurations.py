@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS
-from jaxsim.search.native import below, hot, kept_on_disk
+from jaxsim.search.native import below, hot, kept_on_disk, whole
 from jaxsim.search.solver.graph import gain
 from jaxsim.search.solver.pibt import NOBODY, Crowd, claim, is_open, push
 
@@ -98,12 +98,12 @@ def _propose(tree: Tree, crowd: Crowd, current: int, unrest: int) -> bool:
     place, is_legal = -1, True
     while is_legal and place + 1 < note[_FIXED]:
         place += 1
-        mover, way = np.int64(order[place]), (moves[place] + note[_HASH] + place) % NUM_ACTIONS
+        mover, way = whole(order[place]), (moves[place] + note[_HASH] + place) % NUM_ACTIONS
         if crowd.there[mover] != NOBODY:
             is_legal = way == NUM_DIRECTIONS
             continue
         here = crowd.here[mover]
-        there = np.int64(crowd.around[here, way] if way < NUM_DIRECTIONS else here)
+        there = whole(crowd.around[here, way] if way < NUM_DIRECTIONS else here)
         is_legal = is_open(crowd, mover, there)
         if is_legal:
             claim(crowd, mover, there)
@@ -116,7 +116,7 @@ def _propose(tree: Tree, crowd: Crowd, current: int, unrest: int) -> bool:
         note[_FIXED] += 1
 
     for place in range(len(order)):
-        mover = np.int64(order[place])
+        mover = whole(order[place])
         if is_legal and crowd.there[mover] == NOBODY:
             is_legal = push(crowd, mover, unrest * (crowd.here[mover] != crowd.goals[mover]))
     for agent in range(len(order)):
@@ -147,9 +147,9 @@ def _enter(tree: Tree, crowd: Crowd, parent: int, shuffles: bool) -> bool:
     new, distance, away = counts[_SIZE], tree.notes[parent, _DISTANCE], 0
     order = tree.orders[new]
     for place in range(len(there)):
-        agent = np.int64(tree.orders[parent, place])
+        agent = whole(tree.orders[parent, place])
         tree.nodes[new, agent] = there[agent]
-        distance -= gain(crowd.tables[agent], np.int64(crowd.here[agent]), np.int64(there[agent]))
+        distance -= gain(crowd.tables[agent], whole(crowd.here[agent]), whole(there[agent]))
         order[away] = agent
         away += there[agent] != goals[agent]
     count = away

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jaxsim.grid.actions import NUM_DIRECTIONS, STEPS
 from jaxsim.search.costs.poses import pack
-from jaxsim.search.native import col_of, kept_on_disk, layer_of, row_of, tiny, unsigned
+from jaxsim.search.native import col_of, kept_on_disk, layer_of, row_of, tiny, unsigned, whole
 
 UNREACHABLE = -1
 
@@ -62,13 +62,13 @@ def distances_between(walls: Any, starts: Any, goals: Any, layers: Any) -> NDArr
 
 @tiny
 def node_of(graph: Graph, pose: int) -> Any:
-    return np.int64(graph.first_at[row_of(pose), col_of(pose)] + layer_of(pose))
+    return whole(graph.first_at[row_of(pose), col_of(pose)] + layer_of(pose))
 
 
 @tiny
 def gain(table: Any, here: int, there: int) -> Any:
     """How much nearer `there` is than `here`, which is next to it, by one agent's `table` [V]."""
-    return np.int64(np.int8(table[unsigned(here)] - table[unsigned(there)]))
+    return whole(np.int8(table[unsigned(here)] - table[unsigned(there)]))
 
 
 @kept_on_disk

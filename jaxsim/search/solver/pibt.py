@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS
-from jaxsim.search.native import RANDOM_BITS, hot, random_bits, tiny
+from jaxsim.search.native import RANDOM_BITS, hot, random_bits, tiny, whole
 from jaxsim.search.solver.graph import gain
 
 NOBODY = -1
@@ -64,7 +64,7 @@ def push(crowd: Crowd, first: int, unrest: int) -> bool:
         while link[_TRIED] < NUM_ACTIONS and not is_open(crowd, agent, link[link[_TRIED]]):
             link[_TRIED] += 1
         if link[_TRIED] == NUM_ACTIONS:
-            claim(crowd, agent, np.int64(crowd.here[agent]))  # and its pusher must try another
+            claim(crowd, agent, whole(crowd.here[agent]))  # and its pusher must try another
             depth -= 1
             continue
         node = link[link[_TRIED]]
@@ -72,10 +72,10 @@ def push(crowd: Crowd, first: int, unrest: int) -> bool:
         claim(crowd, agent, node)
         holder = crowd.holders[node]
         if holder != NOBODY and crowd.there[holder] == NOBODY:
-            depth, pushed = depth + 1, np.int64(holder)
+            depth, pushed = depth + 1, whole(holder)
             continue
         for place in range(depth, -1, -1):
-            pulled, left = chain[place, _PULLED], np.int64(crowd.here[chain[place, _AGENT]])
+            pulled, left = chain[place, _PULLED], whole(crowd.here[chain[place, _AGENT]])
             waits = pulled != NOBODY and chain[place, _TRIED] == 1 and crowd.there[pulled] == NOBODY
             if waits and crowd.claims[left] == NOBODY:
                 claim(crowd, pulled, left)
@@ -86,12 +86,12 @@ def push(crowd: Crowd, first: int, unrest: int) -> bool:
 @tiny
 def _rank_choices(crowd: Crowd, agent: int, link: Any, unrest: int) -> None:
     """Nearer nodes first, then those that hinder fewer neighbours, and then by chance."""
-    here, table, nowhere = np.int64(crowd.here[agent]), crowd.tables[agent], len(crowd.around)
+    here, table, nowhere = whole(crowd.here[agent]), crowd.tables[agent], len(crowd.around)
     chance = random_bits(crowd.seed)
     is_restless = unrest > 0 and random_bits(crowd.seed) * CHANCES >> RANDOM_BITS < unrest
     count = 0
     for way in range(NUM_ACTIONS):
-        node = np.int64(crowd.around[here, way]) if way < NUM_DIRECTIONS else here
+        node = whole(crowd.around[here, way]) if way < NUM_DIRECTIONS else here
         link[way] = nowhere
         if node == nowhere:
             continue
@@ -118,15 +118,15 @@ def _rank_choices(crowd: Crowd, agent: int, link: Any, unrest: int) -> None:
 @hot
 def _partner(crowd: Crowd, agent: int, best: int) -> Any:
     """Who is in the wrong order with `agent` for the corridor at `best`, if they can change it."""
-    here = np.int64(crowd.here[agent])
+    here = whole(crowd.here[agent])
     if _way_on(crowd, here, best) == _JUNCTION:
         return NOBODY
-    partner = np.int64(crowd.holders[best])
+    partner = whole(crowd.holders[best])
     is_stuck = partner != NOBODY and crowd.there[partner] == NOBODY
     if not (is_stuck and _must_swap(crowd, agent, partner, here, best)):
         partner = NOBODY
         for way in range(NUM_DIRECTIONS):
-            follower = np.int64(crowd.holders[crowd.around[here, way]])
+            follower = whole(crowd.holders[crowd.around[here, way]])
             is_behind = follower != NOBODY and crowd.around[here, way] != best
             if is_behind and _must_swap(crowd, follower, agent, here, best):
                 partner = follower
@@ -158,7 +158,7 @@ def _way_on(crowd: Crowd, behind: int, node: int) -> Any:
     """The one node that follows in a corridor. A niche whose agent is at home counts as a wall."""
     found, nowhere = _DEAD_END, len(crowd.around)
     for way in range(NUM_DIRECTIONS):
-        there = np.int64(crowd.around[node, way])
+        there = whole(crowd.around[node, way])
         if there in (behind, nowhere):
             continue
         holder, exits = crowd.holders[there], NUM_DIRECTIONS

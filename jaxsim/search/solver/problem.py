@@ -54,8 +54,8 @@ class Problem:
 
     @property
     def first_poses(self) -> NDArray[np.int32]:
-        first: NDArray[np.int32] = pack(*self.starts.T, 0 if self.layers is None else self.layers)
-        return first
+        first: NDArray[np.int32] = pack(*self.starts.T)
+        return first if self.layers is None else first + self.layers
 
     @property
     def table_bytes(self) -> int:

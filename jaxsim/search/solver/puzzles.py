@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxsim.search.native import hot, kept_on_disk
+from jaxsim.search.native import hot, kept_on_disk, whole
 from jaxsim.search.solver.budget import Turn
 from jaxsim.search.solver.graph import measure
 from jaxsim.search.solver.problem import Problem
@@ -112,7 +112,7 @@ def expand(puzzle: _Puzzle, below: int, count: int) -> int:
         entry = puzzle.heads[counts[_BOUND] % _BUCKETS]
         puzzle.heads[counts[_BOUND] % _BUCKETS] = puzzle.entries[entry, 1]
         counts[_WAITING] -= 1
-        state = rest = np.int64(puzzle.entries[entry, 0])
+        state = rest = whole(puzzle.entries[entry, 0])
         if state == len(puzzle.paid) - 1:
             return _FOUND
         for agent in range(agents):
@@ -145,7 +145,7 @@ def _enter_following(puzzle: _Puzzle, state: int, below: int) -> bool:
         if is_legal and agent + 1 < agents:
             taken[agent + 1], agent = -1, agent + 1
         elif is_legal:
-            following, paid, to_go = 0, np.int64(puzzle.paid[state]) + puzzle.by_makespan, 0
+            following, paid, to_go = 0, whole(puzzle.paid[state]) + puzzle.by_makespan, 0
             for each in range(agents - 1, -1, -1):
                 option = options[each, digits[each], taken[each]]
                 following, far = (

@@ -40,8 +40,8 @@ def work_on(problems: list[Problem], budget: Budget, on_gain: Callable[[int], No
 
         def take_turn(problem: Problem, share: float) -> bool:
             end = budget.seconds() + share * budget.seconds_left() if work is _go_on else math.inf
-            means = (1, map) if is_crowded else (cores, pool.map)
-            turn = Turn(budget, end, *means, functools.partial(told.note, problem))
+            turn = Turn(budget, end, cores, pool.map, functools.partial(told.note, problem))
+            turn = turn._replace(cores=1, map=map) if is_crowded else turn
             goes_on = budget.seconds_left() > 0 and work(problem, turn) and not problem.is_finished
             if not (keeps_tables and goes_on):
                 problem.tables.clear()
@@ -107,11 +107,9 @@ class _Tally:
 @functools.cache
 def compile_searches() -> None:
     """Let Numba compile or load each search, by running it on one robot and two cells."""
-    budget, cells = Budget(math.inf, math.inf, 1), np.array([[[0, 0]], [[0, 1]]], np.int32)
-    robot = *cells, np.zeros(1, np.int32), np.arange(1)
-    problem = Problem(
-        np.zeros((1, 2), bool), *robot, False, False, budget, np.random.default_rng(0)
-    )
+    budget, rng = Budget(math.inf, math.inf, 1), np.random.default_rng(0)
+    walls, (start, goal) = np.zeros((1, 2), bool), np.array([[[0, 0]], [[0, 1]]], np.int32)
+    problem = Problem(walls, start, goal, start[:, 0], np.arange(1), False, False, budget, rng)
     turn = Turn(budget, math.inf, 1, map, lambda: None)
     _begin(problem, turn)
     problem.distances = np.zeros(1, np.int32)  # or its plan would be known to be the best

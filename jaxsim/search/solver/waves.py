@@ -13,7 +13,17 @@ from numpy.typing import NDArray
 
 from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS, STEPS
 from jaxsim.search.costs.poses import pack
-from jaxsim.search.native import below, cell_of, col_of, hot, layer_of, row_of, tiny, unsigned
+from jaxsim.search.native import (
+    below,
+    cell_of,
+    col_of,
+    hot,
+    layer_of,
+    row_of,
+    tiny,
+    unsigned,
+    whole,
+)
 
 NO_PATH = -1
 _ROWS, _STRIDE = 32, 32
@@ -88,12 +98,12 @@ def _flip(board: Board, time: int, plane: int, pose: int, change: Any) -> Any:
             board.planes[unsigned(index - _PLANES * board.height)] ^= _ONE << bit + unsigned(
                 _STRIDE
             )
-    return np.int64(word >> bit & _ONE)
+    return whole(word >> bit & _ONE)
 
 
 @tiny
 def is_held(board: Board, time: int, pose: int) -> Any:
-    return _flip(board, time, np.int64(_HELD), pose, np.int64(0))
+    return _flip(board, time, whole(_HELD), pose, whole(0))
 
 
 @tiny
@@ -104,16 +114,16 @@ def _edge(board: Board, time: int, here: int, there: int, change: int) -> Any:
 
 @tiny
 def is_crossed(board: Board, time: int, here: int, there: int) -> Any:
-    return cell_of(here) != cell_of(there) and _edge(board, time, here, there, np.int64(0)) > 0
+    return cell_of(here) != cell_of(there) and _edge(board, time, here, there, whole(0)) > 0
 
 
 @hot
 def toggle(board: Board, path: Any, since: int, until: int) -> Any:
     """Enter the steps of `path` between two times, or take them out. Was any of their bits set?"""
-    was_set, change = 0, np.int64(1)
+    was_set, change = 0, whole(1)
     for time in range(since + 1, until + 1):
-        here, there = np.int64(path[unsigned(time - 1)]), np.int64(path[unsigned(time)])
-        was_set |= _flip(board, time, np.int64(_HELD), there, change)
+        here, there = whole(path[unsigned(time - 1)]), whole(path[unsigned(time)])
+        was_set |= _flip(board, time, whole(_HELD), there, change)
         if cell_of(here) != cell_of(there):
             was_set |= _edge(board, time, here, there, change)
     return was_set > 0
@@ -141,7 +151,7 @@ def quickest(board: Board, guide: Any, path: Any, times: Any, goal: int, seed: A
     It leaves `guide` at the first of the three `times`, and arrives between the other two.
     """
     since, earliest, deadline = times
-    time, pose = since, np.int64(guide[since])
+    time, pose = since, whole(guide[since])
     strip, top = _window(board, pose)
     first = time * board.layers * _WAVE
     for index in range(first, first + board.layers * _WAVE):
@@ -158,7 +168,7 @@ def quickest(board: Board, guide: Any, path: Any, times: Any, goal: int, seed: A
             break
         time += 1
         old_strip, old_top = strip, top
-        strip, top = _window(board, np.int64(guide[unsigned(time)]))
+        strip, top = _window(board, whole(guide[unsigned(time)]))
         if not _spread(board, time, strip, top, strip - old_strip, top - old_top):
             break
     return NO_PATH
@@ -200,9 +210,9 @@ def _spread(board: Board, time: int, strip: int, top: int, across: int, down: in
 @hot
 def _walk_back(board: Board, guide: Any, path: Any, since: int, arrival: int, seed: Any) -> None:
     """From the end of `path`, by random steps within the waves."""
-    pose = np.int64(path[arrival])
+    pose = whole(path[arrival])
     for time in range(arrival - 1, since - 1, -1):
-        strip, top = _window(board, np.int64(guide[unsigned(time)]))
+        strip, top = _window(board, whole(guide[unsigned(time)]))
         added, actions = _ADDED[layer_of(pose) + (board.layers > 1)], 0
         bit = col_of(pose) - strip * _STRIDE
         if board.layers == 1 and (board.strips == 1 or 0 < bit < 2 * _STRIDE - 1):
@@ -212,7 +222,7 @@ def _walk_back(board: Board, guide: Any, path: Any, since: int, arrival: int, se
                 source = pose - added[action]
                 if _holds(board, time, strip, top, source):
                     actions |= (not is_crossed(board, time + 1, source, pose)) << action
-        pose -= added[_ONE_OF[actions, below(seed, np.int64(_ONE_OF.shape[1]))]]
+        pose -= added[_ONE_OF[actions, below(seed, whole(_ONE_OF.shape[1]))]]
         path[unsigned(time)] = pose
 
 
@@ -226,5 +236,5 @@ def _steps_into(board: Board, time: int, strip: int, top: int, pose: int) -> Any
     down = waves[u(own - 1)] & ~planes[u(held + _UPRIGHT * board.height)]
     entered, actions = (level, up, down, (level & ~edges) >> _ONE, level << _ONE & ~edges), 0
     for action in range(NUM_ACTIONS):
-        actions |= np.int64(entered[action] >> u(col_of(pose) - strip * _STRIDE) & _ONE) << action
+        actions |= whole(entered[action] >> u(col_of(pose) - strip * _STRIDE) & _ONE) << action
     return actions
