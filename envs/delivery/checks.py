@@ -1,6 +1,7 @@
 """A user's orders and stations, checked on the host."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 from scipy import ndimage
 
 _MOST_EXACT = 2**24  # of float32's whole numbers
+_LONGEST_PAUSE = 10**7  # steps; a longer one comes from a date or a timestamp, and plays for hours
 
 
-class _BadStop(ValueError):
+class _BadOrder(ValueError):
     def __init__(self, message: str, order: int = 0) -> None:
         super().__init__(message)
         self.order = order
@@ -21,7 +23,7 @@ def pointing_into(path: Any, lines: np.ndarray | None) -> Iterator[None]:
     """Name the file that the orders are from, if any, and which of its `lines` [M] is at fault."""
     try:
         yield
-    except _BadStop as error:
+    except _BadOrder as error:
         if path is None:
             raise
         place = path if lines is None else f"{path}, line {lines[error.order]}"
@@ -39,7 +41,13 @@ def as_times(order_times: Any) -> np.ndarray:
         raise ValueError(
             f"order_times must be {wanted}, but order {wrong[0]} has {times[wrong[0]]}"
         )
-    return times.astype(np.int32)
+    steps = times.astype(np.int32)
+    by_time = np.argsort(steps, kind="stable")
+    if len(late := by_time[np.diff(steps[by_time], prepend=0) > _LONGEST_PAUSE]):
+        cause = f"has the time {steps[late[0]]}, after over {_LONGEST_PAUSE:,} steps with no order"
+        advice = "A time counts the steps since the log began, so convert a date or a timestamp"
+        raise _BadOrder(f"order {late[0]} {cause}. {advice}", late[0])
+    return steps
 
 
 def as_listed(orders: Any) -> np.ndarray:
@@ -64,6 +72,8 @@ def _padded(orders: Any) -> np.ndarray:
 
 
 def _stops(number: int, order: Any) -> np.ndarray:
+    if isinstance(order, str | os.PathLike):
+        raise ValueError("orders may name only one file: in an evaluation, give each its own case")
     with contextlib.suppress(ValueError):
         stops = np.asarray(order)
         if stops.shape[1:] == (2,) and stops.size and stops.dtype.kind in "iuf":
@@ -77,12 +87,13 @@ def floor_of(walls: np.ndarray, listed: np.ndarray | None, **stations: Any) -> n
     used = []
     if listed is not None:
         is_stop = listed[..., 0] >= 0
-        _require_none(listed, (listed >= walls.shape).any(axis=2), "off the map")
+        off_map = f"off the map, whose cells are (0, 0) to {len(walls) - 1, walls.shape[1] - 1}"
+        _require_none(listed, (listed >= walls.shape).any(axis=2), off_map)
         labels = regions[listed[..., 0], listed[..., 1]]
         _require_none(listed, is_stop & (labels == 0), "on a wall")
         used = [np.bincount(labels[is_stop]).argmax()]
-        inside = np.argmax((is_stop & (labels == used[0])).any(axis=1))
-        _require_none(listed, is_stop & (labels != used[0]), f"out of reach of order {inside}")
+        inside = tuple(listed[is_stop & (labels == used[0])][0].tolist())
+        _require_none(listed, is_stop & (labels != used[0]), f"out of reach of the stop {inside}")
     for name, cells in stations.items():
         if cells is not None:
             if not len(own := np.unique(regions[np.asarray(cells) & ~walls])):
@@ -98,4 +109,4 @@ def _require_none(listed: np.ndarray, wrong: Any, cause: str) -> None:
     if wrong.any():
         order, stop = np.argwhere(wrong)[0]
         cell = tuple(listed[order, stop].tolist())
-        raise _BadStop(f"stop {stop} of order {order}, {cell}, is {cause}", order)
+        raise _BadOrder(f"stop {stop} of order {order}, {cell}, is {cause}", order)

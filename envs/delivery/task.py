@@ -13,7 +13,18 @@ from gymnasium import spaces
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsim import Briefing, Env, Outcome, Params, Scenario, Scene, State, grid, load_orders
+from jaxsim import (
+    Briefing,
+    Env,
+    OrderLog,
+    Outcome,
+    Params,
+    Scenario,
+    Scene,
+    State,
+    grid,
+    load_orders,
+)
 from jaxsim.scenarios import Zones
 
 from ..headings import HEADINGS, check_headings, first_headings
@@ -50,7 +61,7 @@ class DeliveryParams(Params):
         max_steps: The time limit. By default it is 256, or with `order_times` long enough for one
             robot to serve every order.
         orders: A list of orders, each a list of cells. They are used in turn, and then again. Or
-            the path of a file for `load_orders`, which sets `order_times` too. By default each
+            an `OrderLog` or the path of its file, which set `order_times` too. By default each
             order is drawn, and has two stops.
         order_times: int32 [M]: the step at which each of the `orders` is released. Each is then
             served once, none is lost, and the episode ends with the last.
@@ -152,18 +163,19 @@ class Delivery(Env[DeliveryState, DeliveryParams]):
             params = dataclasses.replace(params, arrival_rate=jnp.asarray(rate, jnp.float32))
         orders: Any = params.orders
         path, lines = orders if isinstance(orders, str | os.PathLike) else None, None
-        if path is not None:
-            orders, times, lines = load_orders(path)
+        if isinstance(log := orders if path is None else load_orders(path), OrderLog):
+            orders, times, lines = log
             if times is not None and params.order_times is not None and "order_times" in changed:
-                raise ValueError(f"{path} has times of its own, so leave out order_times")
+                raise ValueError(
+                    f"{path or 'the log'} has times of its own, so leave out order_times"
+                )
             order_times: Any = params.order_times if times is None else times
             params = dataclasses.replace(params, orders=orders, order_times=order_times)
         if params.order_times is not None and params.arrival_rate is not None:
             raise ValueError("the orders have times of their own, so leave out arrival_rate")
-        if not changed.isdisjoint(_FLOOR):
-            with checks.pointing_into(path, lines):
-                params = self._with_floor(params)
-        return params if changed.isdisjoint(_TIMING) else self._with_timetable(params, changed)
+        with checks.pointing_into(path, lines):
+            params = params if changed.isdisjoint(_FLOOR) else self._with_floor(params)
+            return params if changed.isdisjoint(_TIMING) else self._with_timetable(params, changed)
 
     def _with_floor(self, params: DeliveryParams) -> DeliveryParams:
         given = [name for name in _STATIONS if getattr(params, name) is not None]

@@ -12,7 +12,7 @@ from jaxsim.files.reading import FileError, read_text
 from jaxsim.formats.spreadsheet import Sheet, Style, split_sheet
 
 _FRACTION_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-_TOTALS = re.compile(r"\W*((grand |sub-?)?totals?|sum)\b", re.IGNORECASE)
+_TOTALS = re.compile(r"\W*((grand |sub-?)?totals?|sum)\W*(\d.*)?", re.IGNORECASE)
 _FRACTION = re.compile(r"\d*([.,])\d+")
 
 
@@ -64,6 +64,7 @@ def _rows(path: Path, sheet: Sheet, names: Sequence[str]) -> Iterator[tuple[int,
         if (count := keys.count(_key(name))) != 1:
             cause = f"there are {count} columns" if count else "there is no column"
             needed = f"the header needs {', '.join(names)}"
+            needed += f", got {titles!r:.200}" * (not count)
             raise FileError(path, sheet.header_line, f"{cause} {name}: {needed}")
     places = [keys.index(_key(name)) for name in names]
     width = 1 + max(place for place, title in enumerate(titles) if title.strip())
@@ -78,7 +79,7 @@ def _rows(path: Path, sheet: Sheet, names: Sequence[str]) -> Iterator[tuple[int,
             if "".join(cells[width:]).strip():
                 cause = f"the row has {len(cells)} cells, but the header names {width} columns"
                 raise FileError(path, line, cause)
-            if _TOTALS.match(" ".join(cells)):
+            if _TOTALS.fullmatch(next(filter(str.strip, cells))):
                 raise FileError(path, line, "this is a row of totals: delete it")
             yield line, named
 

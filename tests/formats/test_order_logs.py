@@ -34,6 +34,7 @@ def table_of(log):
         CLEAN.replace("1200", "1200.000").replace(",5", ",5.000"),
         CLEAN.replace(",", ";").replace("1200", "1\xa0200"),
         CLEAN.replace(",", ";").replace("1200", "1.200").replace(";5", ";5,0"),
+        f"customer,{HEADER}\nTotal Foods,1200,1,2,3,4\nSum Tech,0,5,6,7,8",
         ',dropoff_col,dropoff_row,pickup_col,pickup_row,time,note\n0,4,3,2,1,1200,"a,\nb"\n1,8,7,6,5,0',
     ],
 )
@@ -44,7 +45,7 @@ def test_a_log_reads_the_same_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("time", "when", "line 1: there is no column time"),
+        ("time", "when", r"line 1: there is no column time: .* got \['when', 'pickup_row'"),
         ("dropoff_col", "dropoff_col,Time", "line 1: there are 2 columns time"),
         ("time", "0,0,0,0,0\ntime", "line 1: this row stands above the header"),
         ("1200", "08:15:00", "line 2: time must be a number, got '08:15:00'. A time counts"),

@@ -181,7 +181,7 @@ def test_it_is_adapted_and_recorded(tmp_path):
     [
         ({"orders": [[(0, 0), (1, 1)]]}, r"stop 1 of order 0, \(1, 1\), is on a wall"),
         ({"orders": [[(0, 0)], [(0, 0), (9, 0)]]}, "stop 1 of order 1, .* off the map"),
-        ({"orders": [[(0, 0)], [(0, 3)]]}, "out of reach of order 0"),
+        ({"orders": [[(0, 0)], [(0, 3)]]}, r"out of reach of the stop \(0, 0\)"),
         ({"orders": [[(0, 0)], []]}, "order 1"),
         ({"orders": [(0, 0), (1, 0)]}, "a list of orders, each a list of cells"),
         ({"orders": [[(0, 0)]], "pickup_cells": np.ones((2, 4), bool)}, "either orders or"),

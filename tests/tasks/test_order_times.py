@@ -2,6 +2,7 @@
 
 import json
 import os
+import tomllib
 import warnings
 from pathlib import Path
 
@@ -150,6 +151,8 @@ def test_the_default_time_limit_follows_the_log_and_a_given_one_stays():
         ({"order_times": [0, np.nan]}, "order 1 has nan"),
         ({"order_times": [0, 2**32 + 1]}, "does not fit in 32 bits"),
         ({"order_times": np.zeros(2, "datetime64[s]")}, "must hold numbers"),
+        ({"order_times": [1714550460, 1714550400]}, "order 1 has the time 1714550400, after over"),
+        ({"orders": ["monday.csv", "tuesday.csv"]}, "only one file"),
         ({"orders": None}, "order_times needs orders"),
         ({"arrival_rate": 0.5}, "leave out arrival_rate"),
         ({"max_steps": 0.5}, "max_steps must be a whole number"),
@@ -164,14 +167,31 @@ def test_bad_times(options, message):
     ("row", "message"),
     [
         ("0,0,0,0,2", r"line 4: stop 1 of order 1, \(0, 2\), is on a wall"),
-        ("0,1,0,0,0", "line 4: .* off the map"),
-        ("0,0,3,0,0", "line 4: .* out of reach of order 0"),
+        ("0,1,0,0,0", r"line 4: .* off the map, whose cells are \(0, 0\) to \(0, 3\)"),
+        ("0,0,3,0,0", r"line 4: .* out of reach of the stop \(0, 0\)"),
+        ("20240501,0,0,0,1", "line 4: order 1 has the time 20240501, .* convert a date"),
     ],
 )
 def test_a_line_that_does_not_fit_the_floor_is_named(tmp_path, row, message):
     (log := tmp_path / "log.csv").write_text(f"{HEADER}0,0,0,0,1\n\n{row}\n")
     with pytest.raises(ValueError, match=f"log.csv, {message}"):
         hall([(0, 0)], log, ["..#."])
+
+
+def test_a_loaded_log_brings_its_times(tmp_path):
+    (path := tmp_path / "log.csv").write_text(f"{HEADER}7,0,1,0,2\n")
+    _, params = hall([(0, 0)], log := jaxsim.load_orders(path))
+    assert (params.orders.tolist(), params.order_times.tolist()) == ([[[0, 1], [0, 2]]], [7])
+    assert hall([(0, 0)], log._replace(times=None, lines=None))[1].order_times is None
+    with pytest.raises(ValueError, match="the log has times of its own"):
+        params.replace(orders=log, order_times=[0])
+
+
+def test_the_study_shows_its_whole_config():
+    """A reader copies it, and it must then play the same as the sample."""
+    root = Path(__file__).parents[2]
+    shown = (root / "docs/warehouse.md").read_text().split("```toml\n")[1].split("```")[0]
+    assert tomllib.loads(shown) == tomllib.loads((root / "configs/warehouse.toml").read_text())
 
 
 def test_the_commands_play_a_log_and_know_when_it_was_edited(command, tmp_path):  # noqa: F811
