@@ -13,7 +13,7 @@ from jaxsim.experiments.cross_play import Entrant, alone, pairings
 from jaxsim.experiments.evaluation_cases import Case, EvalTable, GivenCase, read_suite
 from jaxsim.files.writing import require_not_input
 from jaxsim.formats.config import Config
-from jaxsim.inputs.fingerprints import fingerprint
+from jaxsim.inputs.fingerprints import Content
 from jaxsim.inputs.values import unknown
 from jaxsim.policies.checkpoint_checks import require_observation
 from jaxsim.policies.driver import OnProgress
@@ -106,9 +106,8 @@ def _play(
 ) -> tuple[Row, bool]:
     """The scenarios depend on the seed and the task, and not on the policy or the devices."""
     by_member, planned, is_invalid = [], list[Planned](), False
-    inputs = fingerprint(
-        seed, [(each.policy, each.env, each.worlds, each.parts) for each in members]
-    )
+    given = [(each.policy, each.env, each.worlds, each.parts) for each in members]
+    made_from = Content(seed, given).watch()
     for number, (policy, _, env, worlds, parts) in enumerate(members):
         played, size = list[Episodes](), 1 / len(members) / len(parts)
         for index, params in enumerate(parts):
@@ -126,7 +125,7 @@ def _play(
         "episodes": first.worlds * len(first.parts),
         "metrics": summarize(by_member),
         "seeds": len(members),
-        "inputs": inputs,
+        "inputs": made_from(),
     }
     if rule := rules_behind(first.policy, first.env):
         row["notes"] = rule

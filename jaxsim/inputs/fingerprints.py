@@ -13,9 +13,9 @@ import logging
 import os
 import sys
 import types
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -25,28 +25,88 @@ from jaxsim.inputs.faults import is_of_library
 # Their code is known by its names alone, so that an upgrade does not disown every result.
 _FOUNDATIONS = {"jaxsim", "jax", "jaxlib", "flax", "numpy", *sys.stdlib_module_names}
 _PLAIN = type(None), int, float, complex, bytes, range, enum.Enum, np.generic, np.dtype
-_LOGS = ".csv", ".jsonl", ".log", ".out", ".txt"  # what a program writes is none of its inputs
+_MAYBE_LOGS = ".csv", ".jsonl", ".log", ".out", ".txt"
 
 
 def fingerprint(*values: Any) -> str:
-    """An object may stand for another by having it as its attribute `_content`."""
-    return f"sha256:{_Digests().of(values).hex()[:16]}"
+    """An object may stand for another by having it as its attribute `_content`.
+
+    Files that may be logs are left out. `Content` tells those from settings and tables.
+    """
+    return _Digests().fingerprint(values)
 
 
-def file_content(path: Path) -> bytes | None:
-    """A checksum, or None if there is no such file."""
+class Content:
+    """What a player is made from. A text file that it names counts, unless it writes that file.
+
+    A checksum ends in "-" and a hexadecimal mask of the files that were written, if there are any.
+    """
+
+    def __init__(self, *values: Any) -> None:
+        digests = _Digests()
+        self._own, self._texts = digests.fingerprint(values), sorted(digests.maybe_logs)
+
+    def watch(self, *more: Any) -> Callable[[], str]:
+        """Call this before playing, and its result afterwards for the checksum."""
+        before = list(map(_stamp, self._texts))
+
+        def checksum() -> str:
+            written = (_stamp(path) != old for path, old in zip(self._texts, before, strict=True))
+            return self._checksum(more, sum(bit << index for index, bit in enumerate(written)))
+
+        return checksum
+
+    def matches(self, checksum: str, *more: Any) -> bool:
+        with contextlib.suppress(ValueError):  # someone has edited it
+            return checksum == self._checksum(more, int(checksum.partition("-")[2] or "0", 16))
+        return False
+
+    def _checksum(self, more: tuple[Any, ...], written: int) -> str:
+        read = (path for index, path in enumerate(self._texts) if not written >> index & 1)
+        checksum = fingerprint(self._own, *more, *map(text_content, read))
+        return f"{checksum}-{written:x}" if written else checksum
+
+
+def text_content(path: Path) -> bytes:
+    """A checksum that is the same for any line ends, or nothing if there is no such file."""
+    return _text_content(path, stamp) if (stamp := _stamp(path)) else b""
+
+
+@functools.lru_cache(maxsize=4096)
+def _text_content(path: Path, stamp: object) -> bytes:
+    with contextlib.suppress(OSError):
+        return hashlib.sha256(b"\n".join(path.read_bytes().splitlines())).digest()
+    return b""
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
     with contextlib.suppress(OSError, ValueError):
-        if path.suffix.lower() not in _LOGS and path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
+        if path.is_file():
+            status = path.stat()
+            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
     return None
+
+
+class _File(NamedTuple):
+    path: Path
+
+
+def file_content(path: Path) -> object:
+    """In a fingerprint, it stands for what the file holds, if there is one, and not its name."""
+    return _File(path)
 
 
 class _Digests:
     def __init__(self) -> None:
+        self.maybe_logs: set[Path] = set()
         self._known: dict[int, tuple[Any, bytes]] = {}  # holding a value keeps its id its own
 
+    def fingerprint(self, values: tuple[Any, ...]) -> str:
+        return f"sha256:{self.of(values).hex()[:16]}"
+
     def of(self, value: Any) -> bytes:
+        if isinstance(value, _File):
+            return self._of_file(value.path)
         if isinstance(value, _PLAIN):
             return hashlib.sha256(repr(value).encode()).digest()
         if id(value) not in self._known:
@@ -56,6 +116,14 @@ class _Digests:
                 digest.update(part if isinstance(part, bytes) else self.of(part))
             self._known[id(value)] = value, digest.digest()
         return self._known[id(value)][1]
+
+    def _of_file(self, path: Path) -> bytes:
+        if path.suffix.lower() in _MAYBE_LOGS:
+            self.maybe_logs.add(path)
+        elif _stamp(path):
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        return self.of(None)
 
     def _parts(self, value: Any) -> Iterator[Any]:
         if isinstance(value, str | os.PathLike):

@@ -102,6 +102,18 @@ def test_a_crash_is_told_apart_and_a_program_is_known_by_its_files():
         assert swept(command)["sum_of_costs"] == cost
 
 
+def test_a_text_file_counts_if_it_is_read_and_not_if_it_is_a_log():
+    Path("mine.py").write_text(
+        "import sys; _, cells, log, plan = sys.argv; open(log, 'a').write('ran;')\n"
+        "open(plan, 'w').write('Agent 0: ' + open(cells).read())"
+    )
+    command = [sys.executable, "mine.py", "cells.txt", "runs.csv", "{plan}"]
+    for cells, cost in ("(0,0)->(0,1)->(0,2)->", 2), ("(0,0)->(0,0)->(0,1)->(0,2)->", 3):
+        Path("cells.txt").write_text(cells)
+        assert [swept(command)["sum_of_costs"] for _ in range(2)] == [cost, cost]
+    assert Path("runs.csv").read_text() == "ran;ran;"
+
+
 def test_a_row_of_an_earlier_release_holds_until_its_map_is_edited():
     swept(walk)
     lines = [line.rsplit(",", 2)[0] for line in Path("out.csv").read_text().splitlines()]

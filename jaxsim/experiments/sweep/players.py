@@ -9,7 +9,7 @@ import jax
 
 from jaxsim.experiments.sweep.instances import Label, SweepTable
 from jaxsim.formats.config import Config
-from jaxsim.inputs.fingerprints import fingerprint
+from jaxsim.inputs.fingerprints import Content
 from jaxsim.policies.checkpoint_checks import require_observation
 from jaxsim.policies.plan_player import Solver
 from jaxsim.policies.sources import name_of
@@ -41,9 +41,9 @@ def plan_rules(config: Config) -> PlanRules:
 
 def read_players(
     config: Config, table: SweepTable, policies: Any, rules: PlanRules
-) -> tuple[dict[Label, Policy], dict[Label, str]]:
-    """The players and their fingerprints. `policies` replace the table's, unless they are None."""
-    players, contents = dict[Label, Policy](), dict[Label, str]()
+) -> tuple[dict[Label, Policy], dict[Label, Content]]:
+    """The players and their content. `policies` replace the table's, unless they are None."""
+    players, contents = dict[Label, Policy](), dict[Label, Content]()
     groups = Lineup(policies, table.shield, config, "sweep", table.policies).groups(as_seeds=False)
     for name, group in groups.items():
         for index, (source, policy) in enumerate(group):
@@ -55,14 +55,14 @@ def read_players(
                 own = rules._asdict() | {"objective": solver.objective}
                 unusual = {key: x for key, x in own.items() if x not in _CLASSICAL}
                 players[label := Label(name, _spelled(limits | unusual | identity))] = solver
-                contents[label] = fingerprint(solver)
+                contents[label] = Content(solver)
                 continue
             # A fault in [env] is the config's, and must not become an error in every row.
             _, env, params = make_env(config, policy)
             require_observation(policy, env, f"the policy {name}")
             settings = config.env_options() | identity | {"shield": table.shield or None}
             players[label := Label(name, _spelled(settings))] = policy
-            contents[label] = fingerprint(policy, env, params)
+            contents[label] = Content(policy, env, params)
     return players, contents
 
 

@@ -40,7 +40,7 @@ def sweep_trial(
     def play(on_progress: OnProgress) -> tuple[Row, bool]:
         if not instance.scen:
             raise ValueError("no scenario file matches this map")
-        folder, is_invalid, made_from = config.path.parent, False, inputs.of(instance)
+        folder, is_invalid, made_from = config.path.parent, False, inputs.watch(instance)
         scenario = load_scenario(folder / instance.map, folder / instance.scen, instance.agents)
         posed = facing_right(scenario) if rules.turning else scenario
         if isinstance(policy, Solver):
@@ -51,7 +51,7 @@ def sweep_trial(
         else:
             row, is_invalid = _play(config, scenario, posed, policy, instance.seed, on_progress)
         rounded = {name: round(x, 4) if isinstance(x, float) else x for name, x in row.items()}
-        return instance._asdict() | rounded | {"inputs": made_from}, is_invalid
+        return instance._asdict() | rounded | {"inputs": made_from()}, is_invalid
 
     def row_of_error(error: Exception) -> Row:
         on_error(error)
