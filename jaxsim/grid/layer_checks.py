@@ -118,6 +118,8 @@ def require_readers(
     if positions.shape[1:] != (2,) or not jnp.issubdtype(positions.dtype, jnp.integer):
         found = f"{positions.dtype}{list(positions.shape)}"
         raise ValueError(f"positions must be integers [N, 2], got {found}")
+    if not len(positions):
+        raise ValueError("a view needs at least 1 agent, which need not be present; got 0")
     headings = None if headings is None else jnp.asarray(headings, jnp.int32)
     readers = Readers(positions.astype(jnp.int32), jnp.asarray(present, bool), headings)
     each: dict[str, Any] = {"present": readers.present, "headings": headings}

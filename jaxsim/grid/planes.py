@@ -101,6 +101,8 @@ def agent_at(positions: Array, present: Array, cells: Array, size: tuple[int, in
     Returns:
         int32 [...]: the lowest index of an agent on each cell, or -1.
     """
+    if not len(positions):
+        return jnp.full(jnp.shape(cells)[:-1], -1, jnp.int32)
     (held, holds), (asked, inside) = (_flat_or_first(each, size) for each in (positions, cells))
     shape = {"num_cells": size[0] * size[1], "num_agents": len(held)}
     holds &= jnp.asarray(present, bool)

@@ -1,5 +1,7 @@
 """Upright square windows, one channel at a time, for a task that computes on its channels."""
 
+import math
+
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import DTypeLike
@@ -69,5 +71,5 @@ def stack_windows(channels: list[Array], dtype: DTypeLike | None = None) -> Arra
     """
     num_agents, *shape = channels[0].shape
     # Flat, each window is written by one long loop.
-    flat = [channel.reshape(num_agents, -1) for channel in channels]
-    return jnp.stack(flat, axis=1, dtype=dtype).reshape(num_agents, -1, *shape)
+    flat = [channel.reshape(num_agents, math.prod(shape)) for channel in channels]
+    return jnp.stack(flat, axis=1, dtype=dtype).reshape(num_agents, len(channels), *shape)

@@ -14,6 +14,17 @@ from tests.helpers import DOWN, LEFT, RIGHT, UP, WAIT
 HEADINGS = np.array([UP, DOWN, LEFT, RIGHT])
 
 
+def test_zero_agents_give_empty_results_or_a_named_refusal():
+    cells, flags, numbers = np.zeros((0, 2), np.int32), np.zeros(0, bool), np.zeros(0, np.int32)
+    assert grid.agent_at(cells, flags, np.ones((2, 2), np.int32), (3, 3)).tolist() == [-1, -1]
+    assert grid.beams(np.eye(3, dtype=bool), cells, flags, numbers, flags, 2).hit.shape == (0,)
+    struck = grid.blows(jax.random.key(0), cells, flags, numbers, numbers, numbers, (3, 3))
+    assert struck.hit.shape == (0,)
+    assert grid.stack_windows([np.zeros((0, 3, 3))]).shape == (0, 1, 3, 3)
+    with pytest.raises(ValueError, match="at least 1 agent"):
+        grid.agent_windows(cells, flags, (3, 3), 1)
+
+
 def test_agents_strafe_as_they_see_it():
     assert grid.relative_moves(HEADINGS[:, None], np.arange(-1, 6)).tolist() == [
         [WAIT, WAIT, UP, DOWN, LEFT, RIGHT, WAIT],
