@@ -62,5 +62,11 @@ class ByTeam(struct.PyTreeNode):
         for team, policy in enumerate(self.policies):
             own, chosen = policy.act(keys[team], carry[team], state, ts, params)
             carries.append(own)
-            actions = jnp.where(teams == team, as_actions(chosen, teams.shape), actions)
+            actions = jnp.where(teams == team, _as_int32(as_actions(chosen, teams.shape)), actions)
         return tuple(carries), actions
+
+
+def _as_int32(actions: Any) -> Array:
+    """The teams' types may differ, and a wide value must not wrap around into a valid action."""
+    narrow = jnp.asarray(actions).astype(jnp.int32)
+    return jnp.where(narrow.astype(actions.dtype) == actions, narrow, -1)

@@ -1,5 +1,6 @@
 """`ByTeam`, `cross_play` and `jaxsim eval --cross`."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -41,6 +42,19 @@ def test_groups_meet_member_by_member():
 def test_a_team_may_play_on_the_host_or_by_a_name():
     hosted = jaxsim.host_policy(lambda obs: np.full(len(obs), 4))
     assert jaxsim.evaluate(hall(), ByTeam(["random", hosted]), episodes=2)[0]["tagged"] == 1
+
+
+@pytest.mark.parametrize("dtype", ["uint32", "uint64", "int64"])
+def test_the_teams_actions_may_differ_in_type_and_none_wraps_into_a_valid_one(dtype):
+    env, params = hall()
+    state, ts = jax.jit(env.reset)(key := jax.random.key(0), params)
+    wide = np.iinfo(dtype).max // 2 + 5  # the low bits of a 64-bit one are an action
+    for action, expected in (3, 3), (wide, None):
+        policy = ByTeam([lambda key, obs, x=action: jnp.asarray(np.full(2, x, dtype)), right])
+        with jax.enable_x64():
+            _, actions = policy.act(key, ((), ()), state, ts, params)
+        assert (actions.dtype, actions[0]) == (np.int32, 4)
+        assert actions[1] == expected if expected else actions[1] < 0
 
 
 def test_every_teams_observation_is_checked():
