@@ -22,7 +22,7 @@ from jaxsim.policies.episodes import Episodes, joined_metrics
 from jaxsim.policies.habits import rules_behind
 from jaxsim.policies.plan_player import Planned, planning_failures
 from jaxsim.policy import Policy
-from jaxsim.runtime.compilations import releasing_compilations
+from jaxsim.runtime.compilations import forget_edited_code, releasing_compilations
 from jaxsim.train.random_keys import evaluation_key
 from jaxsim.trials.lineup import Lineup
 from jaxsim.trials.runner import Row, Runner, Trial, explaining_faults
@@ -87,6 +87,7 @@ def run_evaluation(
         for who in entrants(case)
     ]
     members = [(who.name, member) for _, who, group in rows for member in group]
+    forget_edited_code(*{type(each.env) for _, each in members})
     _require_metrics(file, table.metrics or [], {each.env: each.parts[0] for _, each in members})
     for name, (policy, _, env, worlds, parts) in releasing_compilations(members):
         require_observation(policy, env, f"the policy {name}")

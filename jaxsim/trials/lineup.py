@@ -7,14 +7,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
+import jax
 import msgspec
 
 from jaxsim import train
 from jaxsim.formats.config import Config
+from jaxsim.hosted import Hosted
 from jaxsim.inputs.values import OptionError
+from jaxsim.policies.plan_player import Solver
 from jaxsim.policies.resolver import load_policy
 from jaxsim.policies.sources import is_list, is_table, members_of, name_of
 from jaxsim.policy import Policy
+from jaxsim.runtime.compilations import forget_edited_code
 from jaxsim.trials.seed_groups import require_seeds
 
 # In a config: a policy's name, a table with its `name` and options, or a list of those as a group.
@@ -65,7 +69,10 @@ class Lineup:
         # A checkpoint imports no code, so every command takes a user's network from [train].
         network = self.file.tables.get("train", {}).get("network")
         read = functools.partial(train.load_policy, network=network)
-        return load_policy(source, read, self._folder, self.shield)
+        policy = load_policy(source, read, self._folder, self.shield)
+        # What runs on the host is not traced.
+        forget_edited_code(jax.tree.structure(policy, lambda x: isinstance(x, Hosted | Solver)))
+        return policy
 
     def _named(self) -> dict[str, Any]:
         if isinstance(sources := self._sources, Mapping) and not is_table(sources):

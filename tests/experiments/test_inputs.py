@@ -7,13 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from jaxsim.envs.pathfinding import Pathfinding
 from PIL import Image
 
 import jaxsim
 from jaxsim.inputs.fingerprints import fingerprint
 from jaxsim.policies import Pibt, Random, Shielded
+from jaxsim.runtime import compilations
+from tests.helpers import RIGHT, WAIT
 
 MODULE = """
 import numpy as np
@@ -112,6 +116,33 @@ def test_a_text_file_counts_if_it_is_read_and_not_if_it_is_a_log():
         Path("cells.txt").write_text(cells)
         assert [swept(command)["sum_of_costs"] for _ in range(2)] == [cost, cost]
     assert Path("runs.csv").read_text() == "ran;ran;"
+
+
+def test_a_value_that_compiled_code_reads_is_played_as_it_is_now(monkeypatch):
+    """As in a notebook, where a constant is edited between two calls."""
+    action, pay, releases, release = WAIT, 1.0, [], compilations._release
+    monkeypatch.setattr(compilations, "_release", lambda: releases.append(release()))
+
+    def go(key, obs):
+        return jnp.full(1, action)
+
+    class Paid(Pathfinding):
+        def reward(self, before, actions, after, params):
+            return jnp.full(1, pay)
+
+    jaxsim.register("Paid-v0", Paid)
+    hall = jaxsim.Scenario.create(size=(1, 2), starts=[(0, 0)], goals=[(0, 1)])
+    task = jaxsim.make("Paid-v0", scenarios=hall, max_steps=1, observation="none")
+
+    def played():
+        (row,) = jaxsim.evaluate(task, go, episodes=1)
+        return row["arrived"], row["return"], len(releases)
+
+    assert played() == played() == (0, 1, 0)
+    action = RIGHT
+    assert played() == (1, 1, 1)
+    pay = 2.0
+    assert played() == (1, 2, 2)
 
 
 def test_a_row_of_an_earlier_release_holds_until_its_map_is_edited():

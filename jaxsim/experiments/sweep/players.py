@@ -14,6 +14,7 @@ from jaxsim.policies.checkpoint_checks import require_observation
 from jaxsim.policies.plan_player import Solver
 from jaxsim.policies.sources import name_of
 from jaxsim.policy import Policy
+from jaxsim.runtime.compilations import forget_edited_code
 from jaxsim.trials.env_from_config import make_env
 from jaxsim.trials.lineup import Lineup
 
@@ -35,6 +36,7 @@ def plan_rules(config: Config) -> PlanRules:
             cause = f"a sweep plays .scen files, and takes no {name}; an evaluation does"
             raise config.error("env", name, cause)
     _, env, params = make_env(config)
+    forget_edited_code(type(env))
     task = jax.eval_shape(env.briefing, jax.eval_shape(env.reset, jax.random.key(0), params)[0])
     return PlanRules("vanish" if task.vanishes else "stay", task.headings is not None)
 

@@ -9,7 +9,7 @@ from jaxsim.env import Env
 from jaxsim.formats.checkpoint import checkpoints_in
 from jaxsim.formats.seed_folders import require_only_seeds, seed_folder
 from jaxsim.params import Params, _played_in
-from jaxsim.runtime.compilations import make_room_to_compile
+from jaxsim.runtime.compilations import forget_edited_code, make_room_to_compile
 from jaxsim.runtime.devices import devices_for
 from jaxsim.runtime.interrupts import rescuing, saving, watching_ctrl_c
 from jaxsim.task_base.arguments import require_params
@@ -54,6 +54,7 @@ def run_training(
     """
     require_params(env, params)
     make_room_to_compile()
+    forget_edited_code(type(env), table.algorithm, type(table.settings.network))
     folders = run_folders(table, out)
     table = with_kept_defaults(table, folders.values())
     algorithm, runs, params = make_algorithm(env, table), [], _played_in(env, params)
