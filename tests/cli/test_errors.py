@@ -100,5 +100,5 @@ def test_the_flag_may_come_first_and_shows_an_error_that_was_reworded(command):
 def test_the_flag_shows_the_errors_of_a_sweeps_rows(command):
     Path("sweep.toml").write_text(SWEEP + 'policies = ["mine:traced"]\n')
     status, _, err = command("sweep", "sweep.toml", "--out", "out.csv", "--traceback")
-    assert (status, [row["reason"] for row in rows()]) == (0, ["no such move"] * 2)
+    assert (status, [row["reason"] for row in rows()]) == (1, ["no such move"] * 2)
     assert 'mine.py", line 3, in traced' in err

@@ -107,7 +107,7 @@ def test_a_sweep_has_a_row_for_everything_and_goes_on_from_a_resaved_file(comman
     Path("lonely.map").write_text(MAP)
     Path("faulty.py").write_text("def act(key, obs):\n    return 1 / 0\n")
     Path("sweep.toml").write_text(SWEEP + 'policies = ["solve", "greedy", "faulty:act"]\n')
-    assert command("sweep", "sweep.toml", "--out", "out.csv")[0] == 0
+    assert command("sweep", "sweep.toml", "--out", "out.csv")[0] == 1  # one policy always fails
     found = {(row["map"], row["agents"], row["policy"]): row for row in rows()}
     assert len(found) == len(rows()) == 18
     assert found["tee.map", "2", "solve"]["sum_of_costs"] == "11"
@@ -122,7 +122,7 @@ def test_a_sweep_has_a_row_for_everything_and_goes_on_from_a_resaved_file(comman
     Path("out.csv").write_text("\ufeff" + "\n".join(f"note,{line}" for line in lines[:-3]))
     status, out, _ = command("sweep", "sweep.toml", "--out", "out.csv", "--json")
     errors = sum(row["status"] == "error" for row in list(found.values())[:-3])
-    assert (status, json.loads(out)["new"]) == (0, 3 + errors)
+    assert (status, json.loads(out)["new"]) == (1, 3 + errors)
     assert sorted((row["map"], row["agents"], row["policy"]) for row in rows()) == sorted(found)
 
 

@@ -93,6 +93,11 @@ def test_the_plot_has_success_cost_and_time_with_intervals_over_the_scenarios():
     assert errors[0][8].mean == pytest.approx(0.2)
 
 
+def test_a_crash_does_not_raise_the_share_solved():
+    success, *_, errors = sweep_panels([row("a"), row("b", "crashed")])
+    assert [dict(panel.lines[0].points)[8].mean for panel in (success, errors)] == [0.5, 0.5]
+
+
 @pytest.mark.parametrize(("status", "width"), [("solved", 1020), ("played", 1000), ("error", 1360)])
 def test_one_row_is_plotted(status, width):
     draw([row("a", status, seconds=1, throughput=2)], Path("plot.png"))

@@ -33,4 +33,6 @@ def command(
         print(f"{len(rows):,} rows, {num_new:,} of them new: {counts}.\nSee {out} and {picture}.")
         for row in failed[:1]:
             print(f"The first error: {row['reason']}")
-    raise Exit(int("crashed" in statuses))
+    # A single error may be its instance's fault, such as a scenario with too few agents.
+    working = {row["policy"] for row in rows if row["status"] not in FAILURES}
+    raise Exit(int("crashed" in statuses or any(row["policy"] not in working for row in failed)))

@@ -86,7 +86,8 @@ def _grouped(rows: Iterable[TextRow], column: str) -> dict[str, list[TextRow]]:
 
 
 def _solved(row: TextRow) -> float | None:
-    return float(row["status"] == "solved") if row["status"] in ("solved", "unsolved") else None
+    """A crash counts, or a planner would gain by crashing on the instances that it cannot solve."""
+    return None if row["status"] in ("played", "error") else float(row["status"] == "solved")
 
 
 def _failed(row: TextRow) -> float:
