@@ -90,12 +90,12 @@ def _parse_query(path: FilePath, number: int, line: str) -> tuple[str, list[int]
     if len(fields) < 9:
         raise FileError(path, number, f"expected 9 fields ({_FIELDS}), got {len(fields)}")
     try:
-        _, *numbers = map(int, [fields[0], *fields[-7:-1]])
+        _, *numbers = map(_whole, [fields[0], *fields[-7:-1]])
         length = float(fields[-1])
     except ValueError:
         cause = f"expected {_FIELDS}, all whole numbers but map and length; got {line!r:.120}"
         raise FileError(path, number, cause) from None
-    if len(fields) > 9 and fields[-8].isdecimal():
+    if len(fields) > 9 and fields[-8].replace(".", "", 1).isdecimal():
         raise FileError(path, number, f"expected 9 fields ({_FIELDS}), got {len(fields)}")
     if not 0 <= length < math.inf:
         raise FileError(path, number, f"the length must be finite and not negative, got {length}")
@@ -112,6 +112,13 @@ def _parse_query(path: FilePath, number: int, line: str) -> tuple[str, list[int]
             outside = outside if any(numbers[:2]) else "is off any map"
             raise FileError(path, number, f"the {name} {_describe(y, x)} {outside}")
     return " ".join(fields[1:-7]), numbers, length
+
+
+def _whole(text: str) -> int:
+    """NumPy and pandas write 12 as 12.0 in a table that has fractions."""
+    if not (number := float(text)).is_integer():
+        raise ValueError(text)
+    return int(number)
 
 
 def _describe(row: int, col: int) -> str:

@@ -47,6 +47,7 @@ def test_x_is_the_column(load, tmp_path):
         lambda text: text.replace("height", "HEIGHT").replace("version", "Version"),
         lambda text: text.replace("height 2\nwidth 5", "width 5\nheight 2"),
         lambda text: text.replace("version 1", "version 1.0"),
+        lambda text: text.replace("\t5\t2\t4\t", "\t5.0\t2.0\t4.000e+00\t"),
         lambda text: text.replace("tiny.map", r"C:\My Maps\tiny.map"),
         lambda text: text.replace("tiny.map", "/home/maps/renamed.map"),
     ],
