@@ -1,5 +1,7 @@
 """What a part cannot serve is refused, and never dropped or played wrongly."""
 
+import types
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,6 +13,8 @@ import jaxsim
 from jaxsim import Scenario, grid
 from jaxsim.league.problem import read_problem
 from jaxsim.league.reading import result_on_map
+from jaxsim.policies import program_planner
+from jaxsim.runtime.callbacks import call_host
 from jaxsim.scenarios.layouts import _CONNECTED, least_room
 from jaxsim.testing import check_env
 from tests.helpers import draws, pathfinding
@@ -72,6 +76,20 @@ def test_planners_refuse_other_rules_before_anything_is_played():
     corners = Scenario.create(size=6, starts=[(0, 0)], goals=[(5, 5)])
     with pytest.raises(ValueError, match="one of this task's is"):
         jaxsim.evaluate(make(Diagonal, scenarios=corners), [played, "pibt"], episodes=1)
+    with pytest.raises(ValueError, match="turn"):
+        jaxsim.evaluate(jaxsim.make("Fleet-v0", scenarios=corners), [played, "greedy"], episodes=1)
+
+
+def test_a_system_that_cannot_serve_a_policy_is_named(monkeypatch):
+    def no_backend(backend):
+        raise RuntimeError(f"Unknown backend {backend}")
+
+    monkeypatch.setattr(jax, "local_devices", no_backend)
+    with pytest.raises(ValueError, match="add it to JAX_PLATFORMS"):
+        call_host(abs, jnp.zeros(1), jnp.zeros(1))
+    monkeypatch.setattr(program_planner, "os", types.SimpleNamespace(name="nt"))
+    with pytest.raises(ValueError, match="needs Linux or macOS"):
+        jaxsim.planner(["mine.exe", "{plan}"])
 
 
 def test_the_check_names_agents_on_walls_and_on_each_other():

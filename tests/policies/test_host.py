@@ -1,5 +1,8 @@
 """Plain Python as a policy: in one call for all worlds, with a memory, and with scores."""
 
+import time
+
+import jax
 import numpy as np
 import pytest
 
@@ -38,6 +41,23 @@ def test_a_memory_is_blank_at_the_start_of_each_episode(batched, blank):
     policy = host_policy(count, batched=batched, memory=blank)
     steps = collect(key(), Batch(env, 2), policy, params, 7)
     assert steps.actions[..., 0].T.tolist() == [[1, 2, 3, 1, 2, 3, 1]] * 2
+
+
+def test_devices_take_turns_at_the_function_and_each_asks_for_its_own_worlds():
+    inside, seen = [], []
+
+    def act(obs):
+        inside.append(None)
+        time.sleep(0.01)  # another thread could now come in
+        seen.append((len(obs), len(inside)))
+        inside.pop()
+        return np.zeros(obs.shape[:2], int)
+
+    (env, params), policy = task(), host_policy(act, batched=True)
+    batch = Batch(env, 4, devices=jax.devices()[:2])
+    play = jax.jit(lambda key: jaxsim.rollout(key, batch, policy, params, 2)[0].positions)
+    play(key()).block_until_ready()
+    assert seen == [(2, 1)] * 4
 
 
 def test_scores_pick_the_best_allowed_action_and_give_a_shield_the_second_best():

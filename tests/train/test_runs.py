@@ -329,3 +329,5 @@ def test_a_policy_whose_agents_vanished_waits_on_its_goal(trained):
     actions = jax.jit(jax.vmap(lambda key: policy.act(key, (), state, ts, params)[1]))(keys)
     assert not actions[:, 0].any()
     assert (actions[:, 1] == 3).mean() > 0.5
+    (row,) = jaxsim.evaluate((env, params), policy, episodes=1)
+    assert row["notes"].startswith("a rule makes its agents wait on their goals")
