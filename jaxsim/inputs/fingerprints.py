@@ -102,7 +102,11 @@ class _Digests:
         self._known: dict[int, tuple[Any, bytes]] = {}  # holding a value keeps its id its own
 
     def fingerprint(self, values: tuple[Any, ...]) -> str:
-        return f"sha256:{self.of(values).hex()[:16]}"
+        try:
+            digest = self.of(values)
+        except RecursionError:  # too deep to be known, such as a trainer with all that it refers to
+            digest = os.urandom(8)
+        return f"sha256:{digest.hex()[:16]}"
 
     def of(self, value: Any) -> bytes:
         if isinstance(value, _File):
@@ -142,7 +146,8 @@ class _Digests:
 
 def _numbers(array: Any) -> Iterator[Any]:
     if not isinstance(array, jax.Array | np.ndarray):  # a tensor of PyTorch's, or else a stream
-        array = array.detach().cpu().double().numpy() if hasattr(array, "cpu") else np.zeros(0)
+        has_values = hasattr(array, "cpu") and not getattr(array, "is_meta", False)
+        array = array.detach().cpu().double().numpy() if has_values else np.zeros(0)
     elif jax.numpy.issubdtype(array.dtype, jax.dtypes.prng_key):
         array = jax.random.key_data(array)
     array = np.asarray(array)

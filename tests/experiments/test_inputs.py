@@ -67,6 +67,11 @@ def test_a_fingerprint_follows_code_and_weights_and_not_the_process():
     assert theirs.strip() == fingerprint(ours["net"])
 
 
+def test_what_is_too_deep_to_be_known_is_taken_for_something_new():
+    deep = functools.reduce(lambda inner, _: [inner], range(sys.getrecursionlimit()), [])
+    assert fingerprint(deep) != fingerprint(deep)
+
+
 def walk(scenario, time_limit):
     around = [(0, 0), (1, 0), (1, 1), (1, 2), (0, 2)]
     return [around if scenario.walls[0, 1] else [(0, 0), (0, 1), (0, 2)]]
