@@ -21,7 +21,7 @@ JAX_TESTS := tests/test_batch.py tests/test_idle_resets.py tests/stored/test_tra
 	tests/adapters/test_transfer.py
 
 .PHONY: run test test-optimized test-lowest test-newest-jax test-pogema test-rware test-trainers
-.PHONY: test-magent lint docs reference bench census gpu wheels dev
+.PHONY: test-magent test-torchrl lint docs reference bench census gpu wheels dev
 
 run: $(UV) .venv
 	$(SYNC) --no-dev
@@ -88,6 +88,14 @@ test-trainers:
 	$(PYTHON) -m venv .venv-trainers
 	.venv-trainers/bin/pip install --quiet -r tests/trainers/requirements.txt pytest hypothesis -e .
 	.venv-trainers/bin/python -m pytest -m trainers tests/trainers
+
+# The newest TorchRL. BenchMARL holds it back in `test-trainers`.
+# pip installs PyTorch, so that its settings can choose a build for the CPU alone.
+test-torchrl: $(UV)
+	$(PYTHON) -m venv .venv-torchrl
+	.venv-torchrl/bin/pip install --quiet --no-compile $$(grep ^torch== tests/trainers/requirements.txt)
+	$(UV) pip install --quiet --python .venv-torchrl --group test -e '.[torchrl]'
+	$(TUNED) .venv-torchrl/bin/python -m pytest -m trainers tests/trainers/test_torchrl.py
 
 # The newest JAX needs a newer Python than the oldest that jaxsim supports.
 # gymnax would hold JAX back, so its tests are left out. All others: TESTS=tests

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from jaxsim.adapters.jaxmarl import JaxMarlEnv
     from jaxsim.adapters.pettingzoo import PettingZooEnv
     from jaxsim.adapters.sb3 import Sb3VecEnv
+    from jaxsim.adapters.torchrl import TorchRlEnv
 
 __all__ = [
     "from_pogema",
@@ -31,6 +32,7 @@ __all__ = [
     "to_jaxmarl",
     "to_pettingzoo",
     "to_sb3",
+    "to_torchrl",
 ]
 
 
@@ -198,6 +200,31 @@ def to_sb3(
 
     view = make_view(env, params, control, policy, keep_ended)
     return Sb3VecEnv(view, num_envs, render_mode, float_observations)
+
+
+def to_torchrl(
+    env: Env[Any, Any], params: Params, num_envs: int = 1, *, global_state: bool = True
+) -> "TorchRlEnv":
+    """Wrap a batch of worlds as one TorchRL `EnvBase`. This needs the `torchrl` extra.
+
+    Args:
+        env: An env from `jaxsim.make`.
+        params: Its params.
+        num_envs: The number of worlds.
+        global_state: Whether the key "state" holds the task's global observation. Steps are faster
+            without it.
+
+    Returns:
+        An environment with the batch size `[num_envs]`, on JAX's device. Each team is a group, and
+        a task with no teams has the group "agents". Its `group_map` names each group's agents.
+
+    Raises:
+        ValueError: A team has the name of one of TorchRL's keys, such as "state".
+    """
+    _require("torchrl", 'pip install ".[torchrl]" in a clone of jaxsim')
+    from jaxsim.adapters.torchrl import TorchRlEnv
+
+    return TorchRlEnv(make_view(env, params, "each"), num_envs, bool(global_state))
 
 
 def from_pogema(

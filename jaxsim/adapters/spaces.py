@@ -1,6 +1,5 @@
-"""Gymnasium's spaces as those of gymnax and JaxMARL, whose classes are built alike."""
+"""Gymnasium's spaces as those of gymnax, JaxMARL and TorchRL."""
 
-from types import ModuleType
 from typing import Any
 
 import jax
@@ -8,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 
-def convert_space(space: spaces.Space[Any], library: ModuleType) -> Any:
-    """`space` in the classes of `library`, a module with `Box`, `Discrete`, `Dict` and `Tuple`."""
+def convert_space(space: spaces.Space[Any], library: Any) -> Any:
+    """`space` in the classes of `library`, which has `Box`, `Discrete`, `Dict` and `Tuple`."""
     if isinstance(space, spaces.Dict):
         return library.Dict({name: convert_space(part, library) for name, part in space.items()})
     if isinstance(space, spaces.Tuple):
@@ -49,6 +48,6 @@ def _bounds(space: spaces.Space[Any]) -> tuple[np.ndarray, np.ndarray]:
     elif isinstance(space, spaces.MultiBinary):
         low, high = np.zeros(space.shape), np.ones(space.shape)
     else:
-        raise ValueError(f"a {type(space).__name__} space has no equivalent in gymnax or JaxMARL")
+        raise ValueError(f"a {type(space).__name__} space has no equivalent in this library")
     dtype = jax.dtypes.canonicalize_dtype(space.dtype)
     return np.asarray(low, dtype), np.asarray(high, dtype)

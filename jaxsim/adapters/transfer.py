@@ -7,7 +7,7 @@ the bytes of one, and descriptions are compared by identity.
 
 import functools
 import itertools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
@@ -74,6 +74,28 @@ def fetch(parcel: Parcel) -> Any:
     small = np.ndarray((), record, np.asarray(parcel.data))
     # A view would let a kept reward hold on to the observations.
     return structure.unflatten([small[name].copy() if name else next(apart) for name in names])
+
+
+class Stacks(NamedTuple):
+    """A tree whose leaves another library can take as views, each of its own dtype."""
+
+    arrays: tuple[Array, ...]  # [leaves, ...]: small leaves of one shape and dtype, or a large one
+    layout: Shared[tuple[Any, tuple[int, ...]]]  # the structure, and each leaf's array
+
+    def tree(self, unstack: Callable[[Array], Iterable[Any]]) -> Any:
+        structure, homes = self.layout.value
+        leaves = [iter(unstack(array)) for array in self.arrays]
+        return structure.unflatten([next(leaves[home]) for home in homes])
+
+
+def stack(tree: Any) -> Stacks:
+    leaves, structure = jax.tree.flatten(tree)
+    kinds = [(x.shape, x.dtype) if _is_small(x) else index for index, x in enumerate(leaves)]
+    alike: dict[Hashable, list[Array]] = {}
+    for kind, leaf in zip(kinds, leaves, strict=True):
+        alike.setdefault(kind, []).append(leaf)
+    homes = tuple(map(list(alike).index, kinds))
+    return Stacks(tuple(map(jnp.stack, alike.values())), shared((structure, homes)))
 
 
 def _is_small(leaf: Any) -> bool:

@@ -14,6 +14,7 @@ from .worlds import lanes
         (adapters.to_gymnax, "gymnax", 'pip install ".[gymnax]"'),
         (adapters.to_jaxmarl, "jaxmarl", "pip install jaxmarl"),
         (adapters.to_sb3, "stable_baselines3", "pip install stable-baselines3"),
+        (adapters.to_torchrl, "torchrl", 'pip install ".[torchrl]"'),
     ],
 )
 def test_a_missing_library_gets_its_install_command(adapt, module, command, monkeypatch):
