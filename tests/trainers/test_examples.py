@@ -31,6 +31,13 @@ def test_a_ppo_in_pytorch_learns_and_plays_under_a_shield():
     assert shielded["collisions"] == 0 < mine["collisions"]
 
 
+def test_benchmarls_mappo_learns():
+    from examples import train_benchmarl  # BenchMARL pickles the task, so it needs a module
+
+    mappo, random = train_benchmarl.main()
+    assert mappo["arrived_low"] > 2 * random["arrived_high"]
+
+
 def test_gymnasium_hands_device_arrays_to_pytorch_with_no_copy():
     from gymnasium.wrappers.vector import JaxToTorch
 
@@ -80,6 +87,7 @@ def test_the_docs_page_runs_with_its_trainer_blocks():
         exec(block, names)
     assert not names["dones"]["__all__"]
     assert names["venv"].num_envs == 24
+    assert names["steps"].shape == (16, 20)
 
 
 def test_the_page_on_your_own_method_runs_with_pytorch(tmp_path, monkeypatch):
