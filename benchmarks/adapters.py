@@ -13,7 +13,14 @@ import jaxsim
 from benchmarks.compiled import compiled_trial
 from benchmarks.worker import Trial
 from benchmarks.workloads import staggered
-from jaxsim.adapters import to_gymnasium, to_gymnasium_vector, to_gymnax, to_jaxmarl, to_pettingzoo
+from jaxsim.adapters import (
+    to_gymnasium,
+    to_gymnasium_vector,
+    to_gymnax,
+    to_jaxmarl,
+    to_pettingzoo,
+    to_torchrl,
+)
 
 EPISODE = 256
 
@@ -62,6 +69,29 @@ def pettingzoo(inline: bool = False, **options: Any) -> Trial:
             env.step(dict(zip(env.agents, joint, strict=True)))
 
     return Trial(play, actions.size)
+
+
+def torchrl(worlds: int, state: bool = True, transformed: bool = False, **options: Any) -> Trial:
+    """Stepped as TorchRL's collectors do it. Under a transform, TorchRL merges the resets in."""
+    import torch
+    from torchrl.envs import RewardSum
+
+    env = to_torchrl(*_task(**options), worlds, global_state=state)
+    env = env.append_transform(RewardSum()) if transformed else env
+    actions = torch.from_numpy(_actions(*env.full_action_spec["agents"].shape)).long()
+    # Resets at different times stagger the endings.
+    env.set_seed(0)
+    ends, now = torch.arange(worlds)[:, None] * EPISODE // worlds, env.reset()
+    for step, joint in enumerate(actions[: int(ends[-1])], 1):
+        _, now = env.step_and_maybe_reset(now.set(("agents", "action"), joint))
+        now = env.reset(now.set("_reset", ends == step))
+
+    def play() -> None:
+        nonlocal now
+        for joint in actions:
+            _, now = env.step_and_maybe_reset(now.set(("agents", "action"), joint))
+
+    return Trial(play, actions.numel())
 
 
 def gymnax(worlds: int) -> Trial:

@@ -19,6 +19,7 @@ ENVIRONMENTS = {
     "magent": (">=3.11", ["magent2==0.3.4"]),
     "magent-trained": (">=3.11", ["magent2==0.3.4", "--editable", f"{ROOT}[train]"]),
     "jaxmarl": (">=3.11", ["jaxmarl>=0.2,<0.3", "--editable", str(ROOT)]),  # for the adapter
+    "torchrl": (">=3.11", ["--editable", f"{ROOT}[torchrl]"]),  # likewise
     # The version that is known to compile for a GPU that is not there.
     "census": (">=3.12", ["jax[cuda13]==0.11.2", "--editable", f"{ROOT}[train]"]),
     "gpu": (">=3.11", ["--editable", f"{ROOT}[cuda,train]"]),

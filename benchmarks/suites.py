@@ -175,6 +175,23 @@ def adapters() -> Report:
     }
 
 
+def torchrl() -> Report:
+    def adapter(worlds: int, **options: Any) -> Contender:
+        return Contender("adapters:torchrl", {"worlds": worlds, **options}, python)
+
+    python, task = python_of("torchrl"), {"num_agents": 16}
+    contenders = {
+        "TorchRL": adapter(256, **task),
+        "TorchRL, no state": adapter(256, state=False, **task),
+        "TorchRL, transformed": adapter(256, transformed=True, **task),
+    }
+    single = {"one world": adapter(1, **TINY), "PettingZoo": Contender("adapters:pettingzoo", TINY)}
+    results = race({"scan": _scanned(256, **task), **contenders, **single}, rounds=11)
+    figures = {f"{name} over scan": results[name].over(results["scan"]) for name in contenders}
+    figures["one world over PettingZoo"] = results["one world"].over(results["PettingZoo"])
+    return results, figures
+
+
 def one_world() -> Report:
     contenders = {
         "Gymnasium": Contender("adapters:single", TINY),
@@ -234,7 +251,7 @@ def accelerators() -> Report:
 SUITES: dict[str, Callable[[], Report]] = {
     suite.__name__: suite
     for suite in (
-        *(small, large, observations, one_world),
+        *(small, large, observations, one_world, torchrl),
         *(resets, devices, huge, agents, worlds, seeds, collect),
         *(compiling, runners, loading, adapters, peers, directions, release, accelerators),
         *(cliffs.views, cliffs.harvest, cliffs.sparse, cliffs.one_planner, cliffs.docks, survey),
