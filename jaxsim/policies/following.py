@@ -64,8 +64,11 @@ def next_actions(
     done = progress.done + (world.poses != progress.poses)
     actions, after = (table.at[done, agents].get(mode="clip") for table in script)
     needed, others = jnp.divmod(after, len(agents))
-    is_clear = (after == _NOBODY) | (done[others] > needed) | ~world.state.present[others]
-    is_ready = ts.active & (actions != WAIT) & (is_clear | (done[others] == needed))
+    # An agent that starts on its goal vanishes if it is kept from leaving. It then goes through its
+    # script unseen, since those who come after it on a cell must still wait for those before it.
+    is_gone, has_more = ~world.state.present, actions != WAIT
+    is_clear = (after == _NOBODY) | (done[others] > needed) | (is_gone & ~has_more)[others]
+    is_ready = (ts.active | is_gone) & has_more & (is_clear | (done[others] == needed))
 
     def hold_back(goes: Array) -> tuple[Array, Array]:
         """An agent follows another onto its cell only if that one is about to leave."""
@@ -74,7 +77,7 @@ def next_actions(
 
     goes = settle(hold_back, is_ready, Pace(ahead=2, per_test=4))
     own = jnp.where(goes, actions, WAIT).astype(jnp.int32)
-    return Progress(done, world.poses), world.as_task_actions(own, ts)
+    return Progress(done + (goes & is_gone), world.poses), world.as_task_actions(own, ts)
 
 
 def no_progress(world: Steering) -> Progress:

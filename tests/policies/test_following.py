@@ -43,6 +43,21 @@ def test_an_agent_does_not_wait_for_one_whose_way_it_never_crosses():
     assert (outcomes == Outcome.INVALID).all()
 
 
+def test_an_agent_that_a_delay_makes_vanish_leaves_the_others_in_their_order():
+    # The second leaves its goal and follows the first along a row. The third then comes back.
+    row = [(0, col) for col in range(4)]
+    paths = row + row[-1:] * 5, [(1, 0), *row, *row[2::-1], (1, 0)], [(1, 3)] * 5 + row[::-1]
+    plan = np.swapaxes(paths, 0, 1)
+    world = Scenario.create(size=(2, 4), starts=plan[0], goals=plan[-1])
+    env, params = jaxsim.make(
+        "Pathfinding-v0", scenarios=world, on_goal="vanish", observation="none"
+    )
+    slow = params.replace(delay_probability=0.3)
+    state, _ = rollout(key(), Batch(env, 64, autoreset="off"), follow_plan(plan), slow, 60)
+    assert 0 < (state.costs[:, 1] == 0).mean() < 1
+    assert jax.vmap(env.metrics)(state)["success"].all()
+
+
 def keep(state, ts):
     return ts.outcome
 
