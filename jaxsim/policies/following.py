@@ -60,10 +60,11 @@ def script_of(poses: Any, length: int | None = None) -> Script:
 def next_actions(
     script: Script, progress: Progress, world: Steering, ts: TimeStep
 ) -> tuple[Progress, Array]:
+    """The script may lack the slots that pad the world, which are never active."""
     agents = jnp.arange(len(progress.done))
     done = progress.done + (world.poses != progress.poses)
     actions, after = (table.at[done, agents].get(mode="clip") for table in script)
-    needed, others = jnp.divmod(after, len(agents))
+    needed, others = jnp.divmod(after, script.after.shape[1])
     # An agent that starts on its goal vanishes if it is kept from leaving. It then goes through its
     # script unseen, since those who come after it on a cell must still wait for those before it.
     is_gone, has_more = ~world.state.present, actions != WAIT
@@ -88,19 +89,21 @@ class _Follower(struct.PyTreeNode):
     starts: Array  # int32 [N]: poses
     scripts: dict[str, Script]  # for each `on_goal` under which the plan is legal
     turns: bool = struct.field(pytree_node=False)
+    slots: int = struct.field(pytree_node=False)  # N, and any padding that the plan's scenario had
 
     def init(self, key: Array, state: Any, params: Any) -> tuple[Progress, Array]:
         world = Steering.of(state, params)
         world.require_goals("follow_plan")
         world.require_following("follow_plan")
-        if (count := len(world.poses)) != len(self.starts):
-            raise ValueError(f"the plan is for {len(self.starts)} agents, and the task has {count}")
+        if (slots := len(world.poses)) not in (count := len(self.starts), self.slots):
+            raise ValueError(f"the plan is for {count} agents, and the task has {slots}")
         if world.turns != self.turns:
             cause = "robots that turn" if self.turns else "agents that step freely"
             raise ValueError(f"the plan is for {cause}, and this task's are not")
         if on_goal_of(world) not in self.scripts:
             raise ValueError(f"the plan is illegal in a task with on_goal={on_goal_of(world)!r}")
-        return no_progress(world), (world.poses == self.starts).all()
+        fits = (world.poses[:count] == self.starts).all() & ~state.used[count:].any()
+        return no_progress(world), fits
 
     def act(self, key: Array, carry: Any, state: Any, ts: TimeStep, params: Any) -> Any:
         world, (progress, fits) = Steering.of(state, params), carry
@@ -118,7 +121,8 @@ def follow_plan(plan: Any) -> Policy:
     Each agent makes its next move as soon as those who come before it on that cell have left.
 
     Args:
-        plan: A solved `Plan` of one scenario, or positions as `check_plan` takes them.
+        plan: A solved `Plan` of one scenario, or positions as `check_plan` takes them. An agent's
+            last cell is taken for its goal.
 
     Returns:
         A policy for `rollout` and `evaluate`. In a world whose agents do not stand on the plan's
@@ -129,6 +133,10 @@ def follow_plan(plan: Any) -> Policy:
     """
     poses = plan_poses(plan)
     cells, turns = poses[..., :2], poses.shape[2] > 2
+    if (cells < 0).any():
+        time, agent, _ = np.argwhere(cells < 0)[0]
+        cause = f"at time {time}, the plan has agent {agent} off the map"
+        raise ValueError(f"{cause}. One that has vanished must be listed on its goal")
     extras = {"headings": poses[0, :, 2]} if turns else None
     ends = {"starts": cells[0], "goals": cells[-1], "extras": extras}
     floor = Scenario.create(size=cells.max(axis=(0, 1)) + 1, **ends)
@@ -138,4 +146,6 @@ def follow_plan(plan: Any) -> Policy:
         raise ValueError(f"the plan is illegal: {faults['vanish']}")
     scripts = {rule: script_of(played[rule]) for rule, fault in faults.items() if not fault}
     starts = pack(*cells[0].T) + (poses[0, :, 2] - UP if turns else 0)
-    return _Follower(starts, scripts, turns)
+    used: Any = getattr(plan, "_used", None)
+    is_padded = used is not None and used[: len(starts)].all()
+    return _Follower(starts, scripts, turns, len(used if is_padded else starts))

@@ -62,6 +62,17 @@ def keep(state, ts):
     return ts.outcome
 
 
+def test_the_plan_of_a_padded_scenario_is_played_in_the_task_of_its_stack():
+    full = crowd(0, 9)
+    stack = jaxsim.stack_scenarios([full, full.replace(used=np.arange(9) < 7)])
+    plan = solve(stack, max_iterations=3)[1]
+    env, params = jaxsim.make("Pathfinding-v0", scenarios=stack, observation="none")
+    batch = Batch(env, 2, autoreset="off")
+    state, outcomes = rollout(key(), batch, follow_plan(plan), params, 30, keep, scenarios=stack)
+    assert (outcomes[:, 0] == Outcome.INVALID).all()
+    assert jax.vmap(env.metrics)(state)["success"].tolist() == [False, True]
+
+
 def test_solve_as_a_player_reads_the_rules_from_the_task():
     world = posed(turns=True)
     task = jaxsim.make("Fleet-v0", scenarios=world, on_goal="vanish", observation="none")
@@ -82,3 +93,5 @@ def test_a_plan_that_does_not_fit_is_refused():
             jaxsim.evaluate(jaxsim.make(id, scenarios=world), follow_plan(plan), episodes=1)
     with pytest.raises(ValueError, match="illegal: at time 1, agent 0 has moved more"):
         follow_plan(plan.positions[::2])
+    with pytest.raises(ValueError, match="at time 1, the plan has agent 0 off the map"):
+        follow_plan([[(0, 0)], [(-1, -1)]])
