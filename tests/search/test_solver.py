@@ -235,6 +235,14 @@ def test_what_a_plan_would_ignore_is_refused(part, cause):
             consumer(posed) if consumer is solve else consumer(posed, straight)
 
 
+def test_a_start_or_a_goal_that_an_edit_has_left_on_no_free_cell_is_refused():
+    posed = scenario(TEE, [(0, 0), (0, 1)], [(0, 3), (0, 4)], [1, 1])
+    with pytest.raises(ValueError, match=r"goal 1 at \(0, 4\) is on a wall"):
+        solve(posed.replace(walls=drawing("....#", "##.##")))
+    with pytest.raises(ValueError, match=r"start 0 of scenario 1 at \(-1, 0\) is off the map"):
+        solve([posed, posed.replace(starts=np.array([(-1, 0), (0, 1)]))])
+
+
 def test_empty_and_unusual_requests():
     with pytest.raises(ValueError, match="no agent in use"):
         solve(crowd(0).replace(used=np.zeros(16, bool)))

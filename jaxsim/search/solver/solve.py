@@ -12,7 +12,7 @@ from jaxsim.grid.actions import UP
 from jaxsim.inputs.values import as_count, as_scalar, require_choice
 from jaxsim.runtime.interrupts import rescuing
 from jaxsim.scenarios.classical import first_headings, require_classical
-from jaxsim.scenarios.scenario import Scenario, require_distinct_starts
+from jaxsim.scenarios.scenario import Scenario, first_unfree, require_distinct_starts
 from jaxsim.scenarios.stacking import as_stack
 from jaxsim.search.checking import ON_GOAL, check_plan, poses_in_use
 from jaxsim.search.costs.poses import col_of, layer_of, pack, row_of
@@ -64,9 +64,9 @@ def solve(
         The cheapest plan that was found. For a stack, `plan[i]` is that of scenario i.
 
     Raises:
-        ValueError: The scenario has no goals or no agents, or repeats a start. It has lists of
-            goals or landmarks other than markers, which a plan would ignore. `initial` is illegal,
-            or the job cannot fit in memory.
+        ValueError: The scenario has no goals or no agents, repeats a start, or has a start or a
+            goal on a wall. It has lists of goals or landmarks other than markers, which a plan
+            would ignore. `initial` is illegal, or the job cannot fit in memory.
     """
     require_choice("on_goal", on_goal, ON_GOAL)
     require_choice("objective", objective, OBJECTIVES)
@@ -83,6 +83,7 @@ def solve(
     if stack.goals is None:
         raise ValueError("solve needs a scenario with goals")
     require_classical(stack, "solve")
+    _require_free_ends(stack)
     require_distinct_starts(stack)
     headings = first_headings(stack)
     plans = [initial] if is_single else _one_each(initial, len(stack.walls))
@@ -140,6 +141,17 @@ def lower_bound(scenario: Scenario) -> int | None:
     """The sum of `distances_of`, or None if a goal is out of reach."""
     distances = distances_of(scenario)
     return int(distances.sum()) if distances.min() >= 0 else None
+
+
+def _require_free_ends(stack: Any) -> None:
+    """`Scenario.replace` checks nothing, and the compiled searches test no index."""
+    for index, ((height, width), used) in enumerate(zip(stack.size, stack.used, strict=True)):
+        for name, cells in ("start", stack.starts[index]), ("goal", stack.goals[index]):
+            if fault := first_unfree(cells[used], stack.walls[index, :height, :width]):
+                agent = np.flatnonzero(used)[fault[0]]
+                which = f" of scenario {index}" if len(stack.walls) > 1 else ""
+                cell = tuple(cells[agent].tolist())
+                raise ValueError(f"{name} {agent}{which} at {cell} {fault[1]}")
 
 
 def _one_each(initial: Any, count: int) -> list[Any]:
