@@ -61,6 +61,8 @@ class Plan:
         """The plan of one scenario of a stack."""
         if not np.ndim(self.solved):
             raise TypeError("only the plan of a stack can be indexed; this is of one scenario")
+        if not isinstance(index, int | np.integer):
+            raise TypeError(f"the plan of a stack is indexed by one integer, got {index!r:.40}")
         names = "solved", "sum_of_costs", "makespan", "lower_bound", "reason"
         own = {name: getattr(self, name)[index].item() for name in names}
         own["optimal"] = np.broadcast_to(self.optimal, len(self.solved))[index].item()

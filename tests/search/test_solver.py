@@ -161,6 +161,7 @@ def test_the_time_limit_holds_for_the_distances_too():
     plan = solve(crowd(0), time_limit=0)
     assert (plan.solved, plan.lower_bound, plan.history) == (False, -1, [])
     assert "limit" in plan.reason
+    assert solve(crowd(0), max_iterations=3, initial=plan).solved
 
 
 def test_it_stops_at_the_lower_bound():
@@ -253,6 +254,8 @@ def test_empty_and_unusual_requests():
     assert plan.solved
     with pytest.raises(TypeError, match="only the plan of a stack"):
         plan[0]
+    with pytest.raises(TypeError, match="one integer, got slice"):
+        solve([crowd(0)], time_limit=0)[:1]
 
 
 def test_each_scenario_of_a_stack_gets_a_plan_before_any_is_improved():

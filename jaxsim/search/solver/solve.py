@@ -55,7 +55,7 @@ def solve(
         round_size: With `max_iterations` alone, a round makes twice this many attempts, or two for
             each agent if that is more.
         initial: A legal plan to improve, as `check_plan` takes it. For a stack, a `Plan` of that
-            stack, or a list with a plan or None for each scenario.
+            stack, or a list with a plan or None for each scenario. An unsolved one counts as None.
         on_gain: This is called with the sum of costs of the plans so far, whenever that changes.
         on_interrupt: If Ctrl-C stops the search, this is given the best plan so far, which may be
             unsolved. The `KeyboardInterrupt` is then raised as usual.
@@ -159,7 +159,7 @@ def _one_each(initial: Any, count: int) -> list[Any]:
     if initial is None:
         return [None] * count
     if isinstance(initial, Plan) and np.ndim(initial.solved):
-        initial = [initial[i] if solved else None for i, solved in enumerate(initial.solved)]
+        initial = [initial[index] for index in range(len(initial.solved))]
     if not isinstance(initial, list | tuple | np.ndarray) or len(initial) != count:
         raise ValueError(f"initial needs a plan or None for each of the stack's {count} scenarios")
     return list(initial)
@@ -167,7 +167,7 @@ def _one_each(initial: Any, count: int) -> list[Any]:
 
 def _checked_poses(stack: Any, index: int, plan: Any, on_goal: str) -> Any:
     """A user's plan for one scenario as packed poses [T + 1, N], or None."""
-    if plan is None:
+    if plan is None or (isinstance(plan, Plan) and not np.any(plan.solved)):
         return None
     if fault := check_plan(stack[index], plan, on_goal).fault:
         which = f" of scenario {index}" if len(stack.walls) > 1 else ""
