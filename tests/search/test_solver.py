@@ -207,6 +207,17 @@ def test_a_ragged_stack(tmp_path, monkeypatch):
     np.testing.assert_array_equal(in_turn.positions, plans.positions)
 
 
+def test_scenarios_whose_boards_do_not_fit_side_by_side_are_improved_in_turn(monkeypatch):
+    schedule.compile_searches()
+    monkeypatch.setattr(schedule, "num_cores", lambda: 2)
+    cores = []
+    monkeypatch.setattr(schedule, "improve_plan", lambda problem, turn: cores.append(turn.cores))
+    for memory in 2**30, 2**18:  # either has room for the distances
+        monkeypatch.setattr(schedule, "host_memory", lambda memory=memory: memory)
+        solve([crowd(0), crowd(1)], max_iterations=9)
+    assert cores == [1, 1, 2, 2]
+
+
 def test_bad_requests():
     with pytest.raises(ValueError, match="goals"):
         solve(Scenario.create(size=2, starts=[(0, 0)]))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxsim.runtime.devices import num_cores
 from jaxsim.runtime.memory import host_memory
 from jaxsim.search.native import new_seed
 from jaxsim.search.solver import configurations as search
@@ -48,7 +49,8 @@ def _run(
     """The nodes [T + 1, N] of a plan, or None. Each run may take longer than those before."""
     cells, count, distances = problem.cells, len(problem.starts), np.asarray(problem.distances)
     patience = int(_PATIENCE * _GROWTH ** min(problem.iterations, _MOST_GROWTHS))
-    most = host_memory() // _MEMORY_SHARE // turn.searchers // search.tree_bytes(count)
+    trees = num_cores() if problem.budget.is_timed else 1  # of this scenario, or of its stack
+    most = host_memory() // _MEMORY_SHARE // trees // search.tree_bytes(count)
     room = max(min(_ROOM_OVER_PATIENCE * (patience + int(distances.max())), most), 2)
     # Agents with far to go come first. That measured a tenth cheaper than the reverse.
     urgency = distances + rng.random(count) * 2 ** rng.uniform(0, 4)

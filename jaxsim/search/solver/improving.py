@@ -62,12 +62,18 @@ def improve_plan(problem: Problem, turn: Turn, most_rounds: float = math.inf) ->
     return True
 
 
+def copy_bytes(problem: Problem) -> int:
+    """For each core that improves its plan. Before the first plan, that is an estimate."""
+    least = 0 if problem.distances is None else max(int(problem.distances.max()), 0)
+    length = (len(problem.best.poses) if problem.best else least) + _SPARE_STEPS
+    return board_bytes(problem.walls.shape, length) + 8 * length * len(problem.starts)
+
+
 def _prepare(problem: Problem, turn: Turn) -> tuple[attempts.Shared, list[attempts.Copy]] | None:
     assert problem.best is not None
     (poses, costs), graph, vanishes = problem.best, problem.graph, problem.vanishes
     length = len(poses) + _SPARE_STEPS
-    copy_bytes = board_bytes(problem.walls.shape, length) + 8 * length * len(costs)
-    count = min(turn.searchers, _MOST_COPIES, host_memory() // _MEMORY_SHARE // copy_bytes)
+    count = min(turn.searchers, _MOST_COPIES, host_memory() // _MEMORY_SHARE // copy_bytes(problem))
     if not count or (tables := problem.tables_for(problem.turns, turn)) is None:
         return None
     paths = np.ascontiguousarray(poses.take(range(length), axis=0, mode="clip").T)

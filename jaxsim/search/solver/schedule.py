@@ -12,7 +12,7 @@ from jaxsim.runtime.devices import num_cores
 from jaxsim.runtime.memory import host_memory, require_memory
 from jaxsim.search.solver.budget import Budget, Turn
 from jaxsim.search.solver.first_plan import find_first_plan
-from jaxsim.search.solver.improving import improve_plan
+from jaxsim.search.solver.improving import copy_bytes, improve_plan
 from jaxsim.search.solver.problem import Problem
 from jaxsim.search.solver.puzzles import is_puzzle, search_puzzle
 
@@ -33,8 +33,9 @@ def work_on(problems: list[Problem], budget: Budget, on_gain: Callable[[int], No
     told = _Tally(budget, on_gain)
 
     def take_turns(going: list[Problem], work: Callable[[Problem, Turn], bool]) -> list[Problem]:
-        """With few scenarios, each has all cores in its turn, and with many, one."""
-        is_crowded = len(going) >= cores and cores * max(sizes) <= room
+        """With few scenarios, each has all cores in its turn, and with many, one if they fit."""
+        copies = max(map(copy_bytes, going), default=0) if work is _go_on else 0
+        is_crowded = len(going) >= cores and cores * (max(sizes) + copies) <= room
         weights = np.array([1 if each.best else _URGENCY for each in going])
         shares = (cores if is_crowded else 1) * weights / weights[::-1].cumsum()[::-1]
 
