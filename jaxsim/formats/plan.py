@@ -58,6 +58,10 @@ def load_plan(path: FilePath, headings: bool = False) -> NDArray[np.int32]:
     raise NoPlanError(path, None, f"this is no plan: it has no line like {forms}")
 
 
+def has_headings(path: FilePath) -> bool:
+    return any(_HEADING.search(line) for _, line in read_lines(path))
+
+
 def _lists_of_cells(
     path: FilePath, lines: _Lines, form: re.Pattern[str], counted: str, example: str, turns: bool
 ) -> list[tuple[int, NDArray[np.int32]]]:

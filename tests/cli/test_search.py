@@ -48,6 +48,7 @@ def test_a_plan_by_other_rules_is_solved_validated_improved_and_shown(command):
     again = command("solve", *FILES, *rules, "--initial", "plan.txt", "--objective", "makespan")
     assert "No plan is better" in again[1]
     assert command("view", "plan.txt", *FILES, *rules, "--out", "plan.png")[0] == 0
+    assert "give --turning" in command("validate", "plan.txt", *FILES, *rules[:2])[1]
     Path("plain.txt").write_text("0:(0,0),(4,0),")
     assert "need a heading" in command("validate", "plain.txt", *FILES, "--turning")[2]
 

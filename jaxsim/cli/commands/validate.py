@@ -10,7 +10,7 @@ from jaxsim.cli.output import JsonFlag, print_json
 from jaxsim.cli.plan_flags import OnGoalFlag, TurningFlag
 from jaxsim.files.reading import FileError
 from jaxsim.formats.movingai import load_scenario
-from jaxsim.formats.plan import load_plan
+from jaxsim.formats.plan import has_headings, load_plan
 from jaxsim.league.reading import check_league
 from jaxsim.scenarios.classical import facing_right
 from jaxsim.search.checking import check_plan
@@ -51,6 +51,8 @@ def command(
             f"Valid for {count:,} agents: sum of costs {check.sum_of_costs:,}, "
             f"lower bound {bound:,}, makespan {check.makespan:,}."
         )
+        if not turning and has_headings(plan):
+            print("That is for agents that step freely. To check its headings, give --turning.")
     else:
         print(f"Illegal: {check.fault}.")
     raise Exit(0 if check else 1)
