@@ -1,5 +1,9 @@
-"""Draws the manual's pictures: `python docs/images/draw.py`. page.png needs chromium."""
+"""Draws the manual's pictures: `python docs/images/draw.py`. page.png needs chromium.
 
+sweep.png needs MovingAI's maps/ and scen/ in the folder `JAXSIM_MOVINGAI`.
+"""
+
+import os
 import runpy
 import shutil
 import tempfile
@@ -54,6 +58,15 @@ def heat_map() -> None:
     episode.export(HERE / "heat-map.png", heat_map=True, rates=True, cell_size=10)
 
 
+def sweep() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name in "maps", "scen":
+            Path(folder, name).symlink_to(Path(os.environ["JAXSIM_MOVINGAI"], name).resolve())
+        config = shutil.copy(HERE.parents[1] / "configs/sweep.toml", folder)
+        jaxsim.sweep(config, out=Path(folder, "results.csv"))
+        shutil.copy(Path(folder, "results.png"), HERE / "sweep.png")
+
+
 def landmarks() -> None:
     cells = np.stack(np.divmod(np.random.default_rng(0).permutation(11 * 20), 20), axis=1)
     world = jaxsim.Scenario.create(
@@ -91,6 +104,7 @@ if __name__ == "__main__":
         fleet,
         delivery,
         heat_map,
+        sweep,
         landmarks,
         robot_warehouse,
         harvest,
