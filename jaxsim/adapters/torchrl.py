@@ -18,7 +18,7 @@ from jaxsim.adapters.controlled import View
 from jaxsim.adapters.groups import Grouping, make_grouping
 from jaxsim.adapters.spaces import convert_space
 from jaxsim.adapters.stateful_batch import NotRunning, _require_unforked
-from jaxsim.adapters.transfer import Parcel, Shared, Stacks, pack, shared, stack, unpack
+from jaxsim.adapters.transfer import Parcel, Shared, Stacks, pack, shared, stack, unpack, writable
 from jaxsim.batch import Batch
 from jaxsim.inputs.values import as_count
 from jaxsim.runtime.memory import call_if_it_fits
@@ -168,7 +168,8 @@ class TorchRlEnv(EnvBase):
                     node[name] = convert(part, self._rows(name, rows))
             return TensorDict(node, rows, device=self.device)
 
-        trees, strays = shown.tree(lambda array: torch.from_dlpack(array).unbind())
+        view = _through_numpy if self._home.type == "cpu" else torch.from_dlpack
+        trees, strays = shown.tree(view, torch.unbind)
         if strays:
             self._states = None
             raise ValueError(
@@ -194,7 +195,7 @@ class TorchRlEnv(EnvBase):
 
         env, worlds, clock = self._view.env, (self._worlds,), np.zeros(4, np.uint32)
         _, shown = _reset.eval_shape(self._plan.value, self._params, clock, None, None)
-        (shapes,), _ = jax.eval_shape(lambda shown: shown.tree(list), shown)
+        (shapes,), _ = jax.eval_shape(lambda shown: shown.tree(jnp.asarray, list), shown)
         seen = spec_of(shapes, worlds)
         if "state" in shapes:
             seen["state"] = _space_spec(env.global_space, worlds)
@@ -210,6 +211,12 @@ class TorchRlEnv(EnvBase):
             rewards[group] = Composite(reward=reward, shape=rows)
         self.full_observation_spec, self.full_done_spec = seen, endings
         self.full_action_spec, self.full_reward_spec = actions, rewards
+
+
+def _through_numpy(array: Array) -> torch.Tensor:
+    """A view, made in half of DLPack's time. But PyTorch does not know NumPy's bfloat16."""
+    host = np.asarray(array)
+    return torch.from_dlpack(array) if host.dtype.kind == "V" else torch.from_numpy(writable(host))
 
 
 def _space_spec(space: spaces.Space[Any], rows: tuple[int, ...]) -> Any:

@@ -70,7 +70,7 @@ def unpack(parcel: Parcel) -> Any:
 def fetch(parcel: Parcel) -> Any:
     """The tree as writable NumPy arrays. The caller must drop `parcel`, whose memory they take."""
     structure, names, record = parcel.layout.value
-    apart = map(_writable, jax.device_get(parcel.apart) if parcel.apart else ())
+    apart = map(writable, jax.device_get(parcel.apart) if parcel.apart else ())
     small = np.ndarray((), record, np.asarray(parcel.data))
     # A view would let a kept reward hold on to the observations.
     return structure.unflatten([small[name].copy() if name else next(apart) for name in names])
@@ -79,23 +79,27 @@ def fetch(parcel: Parcel) -> Any:
 class Stacks(NamedTuple):
     """A tree whose leaves another library can take as views, each of its own dtype."""
 
-    arrays: tuple[Array, ...]  # [leaves, ...]: small leaves of one shape and dtype, or a large one
-    layout: Shared[tuple[Any, tuple[int, ...]]]  # the structure, and each leaf's array
+    stacked: tuple[Array, ...]  # [leaves, ...]: the small leaves of one shape and dtype
+    apart: tuple[Array, ...]  # the other leaves. Stacked alone, XLA would compute some twice.
+    layout: Shared[tuple[Any, tuple[int, ...]]]  # the structure, and each leaf's stack or else -1
 
-    def tree(self, unstack: Callable[[Array], Iterable[Any]]) -> Any:
+    def tree(self, view: Callable[[Array], Any], unstack: Callable[[Any], Iterable[Any]]) -> Any:
         structure, homes = self.layout.value
-        leaves = [iter(unstack(array)) for array in self.arrays]
+        leaves = [*(iter(unstack(view(array))) for array in self.stacked), map(view, self.apart)]
         return structure.unflatten([next(leaves[home]) for home in homes])
 
 
 def stack(tree: Any) -> Stacks:
     leaves, structure = jax.tree.flatten(tree)
-    kinds = [(x.shape, x.dtype) if _is_small(x) else index for index, x in enumerate(leaves)]
-    alike: dict[Hashable, list[Array]] = {}
-    for kind, leaf in zip(kinds, leaves, strict=True):
-        alike.setdefault(kind, []).append(leaf)
-    homes = tuple(map(list(alike).index, kinds))
-    return Stacks(tuple(map(jnp.stack, alike.values())), shared((structure, homes)))
+    kinds = [(leaf.shape, leaf.dtype) if _is_small(leaf) else None for leaf in leaves]
+    common = [kind for kind in dict.fromkeys(kinds) if kind and kinds.count(kind) > 1]
+    homes = tuple(common.index(kind) if kind in common else -1 for kind in kinds)
+
+    def at(home: int) -> tuple[Array, ...]:
+        return tuple(leaf for leaf, its in zip(leaves, homes, strict=True) if its == home)
+
+    stacked = tuple(jnp.stack(at(home)) for home in range(len(common)))
+    return Stacks(stacked, at(-1), shared((structure, homes)))
 
 
 def _is_small(leaf: Any) -> bool:
@@ -145,7 +149,7 @@ class _Owner:
         self.__array_interface__ = {**interface, "data": (interface["data"][0], False)}
 
 
-def _writable(array: np.ndarray) -> np.ndarray:
+def writable(array: np.ndarray) -> np.ndarray:
     # Each output of a call has a buffer of its own, and JAX never reads this one again. Copying
     # the observations just to make them writable would take nearly as long as a scanned step.
     return np.asarray(_Owner(array)) if array.size and array.dtype.isbuiltin == 1 else array.copy()

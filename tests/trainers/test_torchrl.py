@@ -260,7 +260,7 @@ def test_every_tensor_lies_in_the_memory_that_jax_wrote(monkeypatch):
     env, now = started(lanes(max_steps=1), 2)
     stepped, following = env.step_and_maybe_reset(acting(now, agents=[[WAIT, WAIT]] * 2))
     tensors = jax.tree.leaves([stepped["next"].to_dict(), following.to_dict()])
-    written = {array.unsafe_buffer_pointer() for array in results[0][1].arrays}
+    written = {array.unsafe_buffer_pointer() for array in jax.tree.leaves(results[0][1])}
     assert {tensor.untyped_storage().data_ptr() for tensor in tensors} == written
     assert len({tensor.data_ptr() for tensor in tensors}) == len(tensors)
 
@@ -275,6 +275,30 @@ def test_tensors_that_were_handed_out_and_later_steps_leave_each_other_alone():
         twins_stepped.zero_(), twins_now.zero_()
     for stepped, copy in kept:
         assert_same(stepped, copy)
+
+
+class Bare(jaxsim.Env):
+    """It shows the arrays of its state as they are."""
+
+    observation_space = spaces.Box(0, 2, (2,), np.int32)
+
+    def observe(self, state, params):
+        return state.positions
+
+    def metrics(self, state):
+        return {"steps": state.time.astype(jnp.bfloat16)}
+
+
+def test_a_large_observation_does_not_share_its_memory_with_the_state():
+    jaxsim.register("Bare-v0", Bare)
+    world = jaxsim.Scenario.create(size=(2, 3), starts=[(1, 0)])
+    env, now = started(jaxsim.make("Bare-v0", scenarios=world), 4096)
+    for col in 1, 2:
+        now["agents", "observation"].zero_()
+        stepped, now = env.step_and_maybe_reset(acting(now, agents=[[RIGHT]] * 4096))
+        stepped["next", "agents", "observation"].zero_()
+        assert now["agents", "observation"].unique(dim=0).tolist() == [[[1, col]]]
+        assert (now["info", "steps"] == col).all()
 
 
 @pytest.mark.parametrize(
