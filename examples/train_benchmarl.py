@@ -44,7 +44,8 @@ class JaxsimTask(TaskClass):
 
     def get_env_transforms(self, env):
         keys = ["state", *((group, "observation") for group in env.group_map)]
-        return [DTypeCastTransform(torch.uint8, torch.float32, in_keys=keys)]
+        dtypes = {key: env.observation_spec[key].dtype for key in keys}
+        return [DTypeCastTransform(dtypes[key], torch.float32, in_keys=[key]) for key in keys]
 
     def observation_spec(self, env):
         return of_groups(env, "observation")
