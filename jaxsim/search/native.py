@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import intrinsic
 
 from jaxsim.search.costs import poses
@@ -63,6 +63,19 @@ def _exchange(typing: Any, array: Any, value: Any) -> Any:
 exchange: Any = cast("Any", intrinsic)(_exchange)
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """Each ends with a checksum, since damaged machine code would end the process."""
+
+    def _dump(self, obj: Any) -> bytes:
+        data: bytes = super()._dump(obj)  # type: ignore[no-untyped-call]
+        return data + zlib.crc32(data).to_bytes(4)
+
+    def _load_data(self, name: str) -> Any:
+        data = Path(self._cache_path, name).read_bytes()
+        is_whole = zlib.crc32(data[:-4]).to_bytes(4) == data[-4:]
+        return super()._load_data(name) if is_whole else None  # type: ignore[no-untyped-call]
+
+
 class _Cache(FunctionCache):
     def load_overload(self, *args: Any, **kwargs: Any) -> Any:
         found = None
@@ -98,6 +111,7 @@ def kept_on_disk(function: Callable[..., Any]) -> Callable[..., Any]:
     dispatcher: Any = compiled(function)
     with contextlib.suppress(RuntimeError, OSError):  # no folder can be written
         dispatcher._cache = cache = _Cache(function)  # type: ignore[no-untyped-call]
+        cache._cache_file.__class__ = _CheckedFiles
         for path in Path(cache.cache_path).glob(entries):
             if version not in path.name:
                 path.unlink()

@@ -32,8 +32,13 @@ def test_a_damaged_or_full_cache_costs_only_time_and_old_entries_go(tmp_path, mo
         (old := entry.with_name(f"kept.doubled_older{suffix}")).touch()
         assert [doubled(2), doubled(2), old.exists()] == [(4, 0), (4, 1), False]
 
+    entry.write_bytes(entry.read_bytes()[:512] + bytes(512) + entry.read_bytes()[1024:])
+    assert [doubled(2), doubled(2)] == [(4, 0), (4, 1)]
+
     def full(*args):
         raise OSError("No space left on device")
 
     monkeypatch.setattr(_Cache, "_save_overload", full)
     assert doubled(1.5) == (3, 0)
+    monkeypatch.setattr(numba.core.caching._CacheLocator, "ensure_cache_path", full)
+    assert doubled(1) == (2, 0)
