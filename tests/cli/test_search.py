@@ -169,3 +169,13 @@ def test_a_sweep_leaves_another_file_alone(command):
     status, _, errors = command("sweep", "sweep.toml", "--out", "out.csv")
     assert (status, Path("out.csv").read_text()) == (2, "name,age\n")
     assert "out.csv, line 1" in errors
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [('collisions = "strict"', "needs collisions='follow'"), ("delay_probability = 0.1", "delays")],
+)
+def test_a_sweep_refuses_rules_that_a_plan_would_not_keep(rule, cause):
+    Path("sweep.toml").write_text(SWEEP.replace("[env]", f"[env]\n{rule}"))
+    with pytest.raises(ValueError, match=cause):
+        jaxsim.sweep("sweep.toml")

@@ -13,6 +13,7 @@ from jaxsim.inputs.fingerprints import Content
 from jaxsim.policies.checkpoint_checks import require_observation
 from jaxsim.policies.plan_player import Solver
 from jaxsim.policies.sources import name_of
+from jaxsim.policies.steering import Steering
 from jaxsim.policy import Policy
 from jaxsim.runtime.compilations import forget_edited_code
 from jaxsim.trials.env_from_config import make_env
@@ -53,6 +54,7 @@ def read_players(
             if isinstance(policy, Solver):
                 solver = policy.within(table.time_limit, table.max_iterations)
                 solver.require_served(rules.turning)
+                _require_plannable(config, name)
                 limits = {"time_limit": solver.time_limit, "max_iterations": solver.max_iterations}
                 own = rules._asdict() | {"objective": solver.objective}
                 unusual = {key: x for key, x in own.items() if x not in _CLASSICAL}
@@ -66,6 +68,21 @@ def read_players(
             players[label := Label(name, _spelled(settings))] = policy
             contents[label] = Content(policy, env, params)
     return players, contents
+
+
+def _require_plannable(config: Config, name: str) -> None:
+    """A planner's row is that of its plan, which is not played in the task."""
+    _, env, params = make_env(config)
+
+    def check(key: jax.Array) -> None:
+        world = Steering.of(env.reset(key, params)[0], params)
+        world.require_goals(name)
+        world.require_following(name)
+
+    jax.eval_shape(check, jax.random.key(0))
+    if config.env_options().get("delay_probability"):
+        cause = f"a sweep does not play the plans of {name}, so their costs would have no delays"
+        raise config.error("env", "delay_probability", f"{cause}. An evaluation plays them")
 
 
 def _identity(name: str, source: Any, member: int | None) -> dict[str, Any]:
