@@ -136,7 +136,7 @@ def test_a_killed_sweep_resumes(command):
     assert subprocess.call([sys.executable, "-m", "jaxsim", *arguments]) == 9
     assert len(rows()) == 2
     Path("fatal.py").write_text("def act(key, obs):\n    raise ValueError\n")
-    assert command(*arguments)[0] == 0
+    assert command(*arguments)[0] == 1
     assert [row["agents"] + row["seed"] for row in rows()] == ["30", "31", "20", "21"]
     assert list(Path().glob(".*.lock")) == []
 

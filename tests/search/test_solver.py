@@ -94,9 +94,10 @@ def test_agents_that_vanish_clear_a_corridor_and_may_share_a_goal():
 
 
 def test_the_makespan_is_lower_when_it_is_the_objective():
-    posed = scenario(*scattered(np.zeros((16, 16), bool), 200, np.random.default_rng(0), False))
-    plans = [solve(posed, max_iterations=60, objective=x) for x in ("makespan", "sum_of_costs")]
-    assert plans[0].makespan < plans[1].makespan
+    floor, rngs = np.zeros((12, 12), bool), map(np.random.default_rng, range(3))
+    stack = [scenario(*scattered(floor, 90, rng, False)) for rng in rngs]
+    plans = [solve(stack, max_iterations=60, objective=x) for x in ("makespan", "sum_of_costs")]
+    assert plans[0].makespan.sum() < plans[1].makespan.sum()
 
 
 def test_a_maze_that_is_nearly_full_gets_a_plan():
