@@ -11,7 +11,7 @@ from tests.helpers import key
 
 
 def limit_to(monkeypatch, num_bytes):
-    monkeypatch.setattr(memory, "_host_memory", lambda: num_bytes)
+    monkeypatch.setattr(memory, "host_memory", lambda: num_bytes)
 
 
 @pytest.mark.parametrize(

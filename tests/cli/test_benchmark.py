@@ -60,7 +60,7 @@ def test_a_plan_is_followed_to_the_limit_and_no_plan_is_waited_out(command, tmp_
         tmp_path, "random", {"short": ["@!$"], "long": ["@" + "!" * 128 + "$"], "shut": ["@#$"]}
     )
 
-    def solve(scenario, time_limit, seed, max_iterations):
+    def solve(scenario, time_limit, seed, **options):
         assert time_limit == 0.25
         width = 1 if scenario.walls.any() else scenario.walls.shape[1]
         cells = np.array([[(0, col)] for col in range(width)])

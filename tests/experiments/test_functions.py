@@ -140,7 +140,7 @@ def test_solve_plays_wherever_a_policy_does_and_waits_for_agents_that_are_held_u
     config = write(f'{HALL}[run]\nworlds = 1\npolicy = "solve"')
     assert json.loads(command("run", config, "--json")[1])["metrics"]["sum_of_costs"] == 4
     (row,) = jaxsim.sweep(write(SWEEP), [solver])
-    assert (row["settings"], row["sum_of_costs"]) == ("max_iterations=4", 4)
+    assert (row["settings"], row["sum_of_costs"]) == ("max_iterations=4 on_goal=vanish", 4)
 
 
 def test_solve_refuses_what_it_cannot_plan():

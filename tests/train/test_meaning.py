@@ -3,7 +3,6 @@
 import shutil
 from types import SimpleNamespace
 
-import jax
 import numpy as np
 import pytest
 from flax import linen
@@ -106,7 +105,7 @@ def test_a_group_with_an_unfinished_seed_is_refused(trained, tmp_path):
 
 
 def test_imitation_with_no_plan_to_imitate_is_an_error(tmp_path):
-    two_goals = jax.numpy.zeros((4, 4), bool).at[0, :2].set(True)
-    task = tiny.task(num_agents=4, goal_cells=two_goals)
-    with pytest.raises(ValueError, match=r"nothing to imitate.*have the same goal"):
+    hall = jaxsim.Scenario.create(size=(1, 2), starts=[(0, 0), (0, 1)], goals=[(0, 1), (0, 0)])
+    task = jaxsim.make("Pathfinding-v0", scenarios=hall, view_radius=1)
+    with pytest.raises(ValueError, match=r"nothing to imitate.*no plan exists"):
         train(*task, tmp_path, algorithm="imitation", expert="solve", updates=1, hidden=[4])
