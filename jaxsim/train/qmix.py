@@ -15,7 +15,7 @@ from jax import Array, lax
 from msgspec import Meta
 
 from jaxsim.train import networks
-from jaxsim.train.algorithm import AlgorithmSettings, Learner, Share
+from jaxsim.train.algorithm import AlgorithmSettings, Count, Learner, Share
 from jaxsim.train.ongoing import Ongoing, Worlds
 
 _LOSS_TERMS = ("value_loss", "value")
@@ -31,6 +31,7 @@ class Settings(AlgorithmSettings, frozen=True):
     discount: Share = 0.95
     trace_decay: Share = 0.8
     normalize: bool = True
+    minibatch_size: Count = 512  # values spread only by gradient steps, so it takes more than PPO
 
     def __post_init__(self) -> None:
         if self.rounds > 1:

@@ -190,6 +190,7 @@ def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path, trained):
         return with_kept_defaults(table_from({"algorithm": "qmix"} | keys), [folder])
 
     assert resumed(tmp_path).settings.normalize
+    assert resumed(tmp_path).settings.minibatch_size == 512
     assert not resumed(tmp_path, init=trained).settings.normalize
     tables = json.loads((STORED / "v2/qmix/config.json").read_text())
     tables["train"]["normalize"] = False
@@ -198,4 +199,5 @@ def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path, trained):
         assert resumed(tmp_path, normalize=True).settings.normalize
         table = resumed(tmp_path)
         assert (table.settings.normalize, table.settings.exploration) == (False, (0.02, 0.5))
+        assert table.settings.minibatch_size == 2048
         tables = run_config(None, *tag(), table).tables

@@ -28,8 +28,9 @@ from jaxsim.train.trained_policy import architecture_of, open_run
 MADE_FROM = "made_from"  # in a run's table "train"
 # The last two have checks of their own.
 _FREE = "updates", "eval_every", "has_values", KEPT_DEFAULTS, FIELDS, MADE_FROM
-# QMIX's defaults in the runs that have no `made_from`.
-_FORMER_OF_QMIX = {"normalize": False, "exploration": [0.02, 0.5]}
+# QMIX's former defaults, and those that only the runs with no `made_from` had.
+_FORMER_OF_QMIX = {"minibatch_size": 2048}
+_FIRST_OF_QMIX = {"normalize": False, "exploration": [0.02, 0.5]}
 
 
 class RunConfig(NamedTuple):
@@ -141,6 +142,8 @@ def _of_init(table: TrainTable) -> dict[str, Any]:
 
 
 def _of_run(table: TrainTable, train: dict[str, Any]) -> dict[str, Any]:
-    if MADE_FROM in train or not isinstance(table.settings, qmix.Settings):
-        return dict(train.get(KEPT_DEFAULTS, {}))
-    return {key: value for key, value in _FORMER_OF_QMIX.items() if train.get(key) == value}
+    kept = dict(train.get(KEPT_DEFAULTS, {}))
+    if not isinstance(table.settings, qmix.Settings):
+        return kept
+    former = _FORMER_OF_QMIX | ({} if MADE_FROM in train else _FIRST_OF_QMIX)
+    return kept | {key: value for key, value in former.items() if train.get(key) == value}
