@@ -13,7 +13,7 @@ RULE_TESTS := tests/tasks tests/grid tests/xla tests/search/test_paths.py
 # Between them, these use every library that jaxsim depends on.
 LIBRARY_TESTS := tests/stored/test_formats.py tests/stored/test_recordings.py tests/formats \
 	tests/test_make.py tests/cli/test_run.py tests/cli/test_search.py tests/cli/test_view.py \
-	tests/cli/test_eval.py tests/search/test_solver.py tests/search/test_pockets.py \
+	tests/cli/test_eval.py tests/search/test_solver.py tests/search/test_queues.py \
 	tests/adapters/test_gymnasium_vector.py tests/xla tests/runtime
 # These lean on JAX's internals, on its callbacks, devices and gradients, or on its random numbers.
 JAX_TESTS := tests/test_batch.py tests/test_idle_resets.py tests/stored/test_trajectories.py \

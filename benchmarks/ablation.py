@@ -1,61 +1,88 @@
-"""What Lookahead loses without each of its heuristics, on generated floors."""
+"""What Lookahead loses without each of its heuristics, on generated floors.
 
+A setting that only scales a heuristic, such as `doubling`, is tried with that heuristic.
+"""
+
+from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
+
+from benchmarks import single_lanes
 from benchmarks.crowds import SEEDS, floor, played
 from benchmarks.race import Report
+from benchmarks.search import Figures
 from jaxsim.policies import Lookahead
 from jaxsim.search.lookahead import host
 from jaxsim.search.lookahead.settings import SETTINGS, WITH_ONE_GOAL
 
 _NEVER = 10**6
-# The changes that take a heuristic away, under the floor on which it mattered most in other seeds.
-WITHOUT: dict[str, dict[str, dict[str, Any]]] = {
-    "crowded": {
+_POLICY = Lookahead(rounds=2)
+
+
+def crowded() -> Any:
+    floors = [floor("random", 0.75, 16, seed) for seed in SEEDS]
+    return played("Fleet-v0", floors, _POLICY, 500)[0]["throughput"]
+
+
+def lanes() -> Any:
+    floors = map(single_lanes.warehouse, SEEDS)
+    return np.ravel([single_lanes.delivered(each, [60], 130, _POLICY, True, 1) for each in floors])
+
+
+def one_goal() -> Any:
+    mazes = [floor("loops", 0.25, 19, SEEDS[0] + world) for world in range(24)]
+    return 1 / played("Pathfinding-v0", mazes, _POLICY, 128)[0]["sum_of_costs"]
+
+
+# The changes that take a heuristic away, under the experiment in which it mattered most. Each
+# experiment scores its floors, and more is better.
+WITHOUT: dict[Callable[[], Any], dict[str, dict[str, Any]]] = {
+    crowded: {
         "short horizons": {"horizon": (15.0,) * 3},
         "steepness": {"steepness": (0.0,) * 3},
-        "oncoming_cost": {"oncoming_cost": 0},
+        "oncoming_cost": {"oncoming_cost": (0.0,) * 3},
         "jam_distance": {"jam_distance": 0},
         "jam_radius": {"jam_radius": 0},
         "giving_way": {"giving_way": _NEVER},
         "nudges": {"most_nudged": 0},
+        "turning_tail": {"turning_tail": SETTINGS.stepping_tail},
         "skipping": {"skipping": 0.0},
     },
-    "pockets": {
-        "pocket_distance": {"pocket_distance": 0},
-        "leaving": {"leaving": (0.0,) * 3},
+    lanes: {
+        "right_of_way": {"right_of_way": 0.0},
+        "idle_weight": {"idle_weight": 1.0},
     },
-    "one goal": {
+    one_goal: {
         "long horizons": {"horizon": (4.0,) * 3},
         "patience": {"patience": _NEVER},
         "team_patience": {"team_patience": _NEVER},
         "heat": {"heat": 0},
         "chains": {"most_pushed": 1},
+        "highest_price": {"highest_price": 0},
         "member_price": {"member_price": 0},
+        "beam": {"beam": 0},
         "fading": {"fading": 0.0},
     },
 }
 
 
 def ablation() -> Report:
-    """Each figure is over that with all heuristics: a throughput, or a sum of costs."""
-    crowded = [floor("random", 0.75, 24, seed) for seed in SEEDS]
-    pockets = [floor(layout, 0.6, 21, seed) for layout in ("maze", "loops") for seed in SEEDS]
-    mazes = [floor("loops", 0.25, 19, SEEDS[0] + world) for world in range(64)]
-    experiments = {
-        "crowded": ("Fleet-v0", crowded, 800, {}, "throughput"),
-        "pockets": ("Pathfinding-v0", pockets, 800, {"on_goal": "next"}, "throughput"),
-        "one goal": ("Pathfinding-v0", mazes, 128, {}, "sum_of_costs"),
-    }
-    figures = {}
-    for kind, (id, floors, steps, options, metric) in experiments.items():
-        means = {}
-        for name, changes in ({"nothing": {}} | WITHOUT[kind]).items():
-            lifelong, one_goal = (each._replace(**changes) for each in (SETTINGS, WITH_ONE_GOAL))
-            with patch.multiple(host, SETTINGS=lifelong, WITH_ONE_GOAL=one_goal):
-                metrics, _ = played(id, floors, Lookahead(rounds=2), steps, **options)
-            means[name] = float(metrics[metric].mean())
-        for name in WITHOUT[kind]:
-            figures[f"{kind}: {metric} without {name}"] = means[name] / means["nothing"]
+    figures: Figures = {}
+    for experiment, heuristics in WITHOUT.items():
+        figures |= losses(experiment, heuristics)
     return {}, figures
+
+
+def losses(experiment: Callable[[], Any], heuristics: dict[str, dict[str, Any]]) -> Figures:
+    """The mean score without each heuristic over that with all, and its error over the floors."""
+    figures, with_all = {}, experiment()
+    for name, changes in heuristics.items():
+        lifelong, one_goal = (each._replace(**changes) for each in (SETTINGS, WITH_ONE_GOAL))
+        with patch.multiple(host, SETTINGS=lifelong, WITH_ONE_GOAL=one_goal):
+            gains = (experiment() - with_all) / with_all.mean()
+        label = f"{experiment.__name__}, without {name}"
+        figures[label] = float(1 + gains.mean())
+        figures[f"{label}: standard error"] = float(gains.std(ddof=1) / len(gains) ** 0.5)
+    return figures

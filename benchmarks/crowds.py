@@ -56,11 +56,11 @@ def played(
     """The metrics of an episode on each of B `floors`, and its rewards in each step, [T, B]."""
     env, params = jaxsim.make(id, scenarios=floors, max_steps=steps, observation="none", **options)
     batch, key = jaxsim.Batch(env, len(floors), autoreset="off"), jax.random.key(0)
-    state, paid = jaxsim.rollout(key, batch, policy, params, steps, _rewards, scenarios=floors)
+    state, paid = jaxsim.rollout(key, batch, policy, params, steps, rewards, scenarios=floors)
     return jax.device_get(jax.vmap(env.metrics)(state)), np.asarray(paid)
 
 
-def _rewards(state: jaxsim.State, ts: jaxsim.BatchTimeStep) -> jax.Array:
+def rewards(state: jaxsim.State, ts: jaxsim.BatchTimeStep) -> jax.Array:
     return ts.reward.sum(axis=1)
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks import cliffs, crowds, fleets, hosts, search, solving, sweeping, tasks
+from benchmarks import cliffs, crowds, fleets, hosts, search, single_lanes, solving, sweeping, tasks
 from benchmarks.ablation import ablation
 from benchmarks.environments import python_of
 from benchmarks.observations import observations
@@ -262,6 +262,7 @@ SUITES: dict[str, Callable[[], Report]] = {
         *(search.distances, search.lifelong, search.pibt, sweeping.sweep, fleets.league),
         *(fleets.league_2024, crowds.crowds, ablation, hosts.host_policy, hosts.pogema_agent),
         *(solving.solver_start, solving.crowded, solving.other_rules),
+        single_lanes.single_lanes,
         *(solving.anytime, solving.solver, solving.puzzles, solving.warehouse, solving.pogema),
     )
 }
@@ -272,7 +273,7 @@ def what_is_missing(name: str) -> str | None:
     own |= dict.fromkeys(("league", "league_2024"), "JAXSIM_LEAGUE")
     own["kiva"] = "JAXSIM_MAPD"
     variable = own.get(name, "JAXSIM_MOVINGAI")
-    with_maps = fleets, search, solving, sweeping
+    with_maps = fleets, search, single_lanes, solving, sweeping
     needs_maps = SUITES[name].__module__ in [module.__name__ for module in with_maps]
     if (needs_maps or name in own) and variable not in os.environ:
         return f"{variable} names no folder"

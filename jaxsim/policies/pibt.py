@@ -1,6 +1,6 @@
 """PIBT as a policy, on maps that exist only on the device."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from flax import struct
 from jax import Array
@@ -12,7 +12,13 @@ from jaxsim.policies.steering import Steering
 from jaxsim.search.pibt.by_costs import ByCosts
 from jaxsim.search.pibt.by_steps import BySteps
 from jaxsim.search.pibt.planner import Planner
+from jaxsim.search.queues.rule import Queues
 from jaxsim.state import TimeStep
+
+
+class _Carry(NamedTuple):
+    planner: Planner
+    queues: Queues | None
 
 
 class Pibt(struct.PyTreeNode):
@@ -32,7 +38,7 @@ class Pibt(struct.PyTreeNode):
     def __post_init__(self) -> None:
         vars(self)["costs"] = as_option(self.costs)
 
-    def init(self, key: Array, state: Any, params: Any) -> Planner:
+    def init(self, key: Array, state: Any, params: Any) -> _Carry:
         world = Steering.of(state, params)
         world.require_goals("pibt")
         guide: BySteps | ByCosts
@@ -41,11 +47,13 @@ class Pibt(struct.PyTreeNode):
         else:
             costs = costs_in(self.costs, world)
             guide = ByCosts.create(costs, fields_of(self.costs, costs, world))
-        return Planner.create(seed_of(key, Stream.POLICY), guide, world.situation)
+        planner = Planner.create(seed_of(key, Stream.POLICY), guide, world.snapshot)
+        return _Carry(planner, world.queues())
 
     def act(
-        self, key: Array, carry: Planner, state: Any, ts: TimeStep, params: Any
-    ) -> tuple[Planner, Array]:
-        world, seed = Steering.of(state, params), seed_of(key, Stream.POLICY)
-        carry, actions = carry.step(seed, world.situation, world.own_mask(ts))
-        return carry, world.as_task_actions(actions, ts)
+        self, key: Array, carry: _Carry, state: Any, ts: TimeStep, params: Any
+    ) -> tuple[_Carry, Array]:
+        world, queues = Steering.of(state, params).ruled_by(carry.queues, ts)
+        seed = seed_of(key, Stream.POLICY)
+        planner, actions = carry.planner.step(seed, world.snapshot, world.own_mask(ts))
+        return _Carry(planner, queues), world.as_task_actions(actions, ts)

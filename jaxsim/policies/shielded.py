@@ -23,6 +23,7 @@ from jaxsim.search.pibt.preferences import scores_by_liking
 from jaxsim.search.pibt.priorities import demote, one_in, random_priorities
 from jaxsim.search.pibt.step import pibt_step
 from jaxsim.search.pibt.surroundings import look_around
+from jaxsim.search.queues.rule import Queues
 from jaxsim.state import TimeStep
 from jaxsim.task_base.arguments import as_actions, observation_options_of
 from jaxsim.xla.indexing import pick
@@ -33,6 +34,7 @@ _MEAN_TERM = 16  # the mean number of steps for which an agent keeps its place i
 class _Shield(NamedTuple):
     inner: Any  # the policy's own carry
     own: Planner | Array  # if agents turn or have no goals, just the priorities, int32 [N]
+    queues: Queues | None
 
 
 class Shielded(struct.PyTreeNode):
@@ -78,14 +80,14 @@ class Shielded(struct.PyTreeNode):
         world = Steering.of(state, params)
         world.require_standard_moves("a shield")
         if world.goals is None or world.turns:
-            return _Shield(inner, random_priorities(seed, len(state.positions)))
+            return _Shield(inner, random_priorities(seed, len(state.positions)), world.queues())
         guide = BySteps(Directions.create(state.walls, world.goals))
-        return _Shield(inner, Planner.create(seed, guide, world.situation))
+        return _Shield(inner, Planner.create(seed, guide, world.snapshot), world.queues())
 
     def act(
         self, key: Array, carry: _Shield, state: Any, ts: TimeStep, params: Any
     ) -> tuple[_Shield, Array]:
-        world = Steering.of(state, params)
+        world, queues = Steering.of(state, params).ruled_by(carry.queues, ts)
         moves, seed = world.standard_moves(ts), seed_of(key, Stream.SHIELD)
         chance = bits(seed, jnp.arange(moves.size).reshape(moves.shape))
         inner, wishes = _ask(self.policy, key, carry.inner, state, ts, params)
@@ -99,12 +101,12 @@ class Shielded(struct.PyTreeNode):
         mask = makes.any(axis=1) & can_move & moves_allowed_by(_costs_of(self.policy), world)
         liking = offers.max(axis=1)
         own, chosen = (
-            carry.own.step(seed + 1, world.situation, mask, liking)
+            carry.own.step(seed + 1, world.snapshot, mask, liking)
             if isinstance(carry.own, Planner)
             else _step_with_no_guide(seed + 1, carry.own, world, mask, liking)
         )
         actions = pick(offers.argmax(axis=1), chosen).astype(jnp.int32)
-        return _Shield(inner, own), jnp.where(is_valid, actions, -1)
+        return _Shield(inner, own, queues), jnp.where(is_valid, actions, -1)
 
 
 def _is_valid(wishes: Array, action_mask: Array) -> Array:
@@ -121,7 +123,11 @@ def _step_with_no_guide(
     resting = False if world.goals is None else same_cell(world.state.positions, world.goals)
     # Nothing tells who is stalled, so a few give way by chance.
     priorities = demote(priorities, resting | one_in(_MEAN_TERM, seed, len(priorities)))
-    crowd = world.situation.crowd(priorities, mask)
+    if world.ruling is not None:
+        priorities = demote(demote(priorities, world.ruling.waiting), ~world.ruling.leaving)
+        liking = liking.at[WAIT].set(jnp.where(world.ruling.waiting, jnp.inf, liking[WAIT]))
+        mask = world.ruling.restricted(mask)
+    crowd = world.snapshot.crowd(priorities, mask)
     around = look_around(cell_neighbours(world.state.walls), lambda agents, _: 0 * agents, crowd)
     scores = scores_by_liking(around, liking)
     return priorities, pibt_step(crowd, around, scores, opening_bids(priorities))

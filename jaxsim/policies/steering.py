@@ -10,7 +10,8 @@ from jaxsim.briefing import Briefing
 from jaxsim.grid import Drive, forward_moves
 from jaxsim.grid.actions import MOVES, NUM_ACTIONS, UP
 from jaxsim.search.costs.poses import pack
-from jaxsim.search.pibt.planner import Situation
+from jaxsim.search.pibt.planner import Snapshot
+from jaxsim.search.queues.rule import Queues, Ruling
 from jaxsim.state import State, TimeStep
 from jaxsim.xla.indexing import pick
 
@@ -23,6 +24,7 @@ class Steering(NamedTuple):
     state: State
     task: Briefing
     goals: Any  # int32 [N, 2], where an idle agent's is its own cell. None if the task has none.
+    ruling: Ruling | None = None  # what the rule for single lanes says, once it has been asked
 
     @classmethod
     def of(cls, state: State, params: Any) -> "Steering":
@@ -37,6 +39,26 @@ class Steering(NamedTuple):
             goals = jnp.where(task.idle[:, None], state.positions, goals)
         return cls(state, task, goals)
 
+    def queues(self) -> Queues | None:
+        """What the rule for single lanes starts with. Only agents that go on to new goals queue."""
+        if self.goals is None or not self.task.lifelong:
+            return None
+        return Queues.create(self.state.walls)
+
+    def ruled_by(self, queues: Queues | None, ts: TimeStep) -> tuple["Steering", Queues | None]:
+        """This world under the rule for single lanes, and the `queues` for the next step."""
+        if queues is None:
+            return self, None
+        state, queues = self.state, queues.among(self.state.walls)
+        ruling = queues.ruling(state.positions, self.goals, state.present & ts.active, self.idle)
+        return self._replace(goals=ruling.goals, ruling=ruling), queues
+
+    @property
+    def idle(self) -> Array:
+        """bool [N]: the agents with nowhere to go."""
+        idle = jnp.zeros_like(self.state.present) if self.task.idle is None else self.task.idle
+        return idle if self.ruling is None else idle & ~self.ruling.sent_out
+
     @property
     def turns(self) -> bool:
         """Whether the first actions are those of `Drive`, and not fixed moves."""
@@ -50,10 +72,10 @@ class Steering(NamedTuple):
         return jnp.asarray(pack(cells[:, 0], cells[:, 1], layers), jnp.int32)
 
     @property
-    def situation(self) -> Situation:
+    def snapshot(self) -> Snapshot:
         """In a task with no goals, each agent's is its own cell."""
         goals = self.state.positions if self.goals is None else self.goals
-        return Situation(self.state.walls, self.poses, goals, self.state.present)
+        return Snapshot(self.state.walls, self.poses, goals, self.state.present, self.ruling)
 
     def require_following(self, planner: str) -> None:
         if (rule := self.task.collisions) not in ("follow", "none"):

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxsim.search.costs import poses
 from jaxsim.search.lookahead.problem import Problem
-from jaxsim.search.native import compiled
+from jaxsim.search.lookahead.settings import STEP
+from jaxsim.search.native import cell_of, col_of, compiled, layer_of, row_of
 
 NOBODY = -1
-
-row_of, col_of = compiled(poses.row_of), compiled(poses.col_of)
-layer_of, cell_of = compiled(poses.layer_of), compiled(poses.cell_of)
+# The loss of a path that begins with a wait which is not allowed. It outweighs a short detour.
+_DAWDLING = 10 * STEP
 
 
 @compiled
@@ -55,3 +54,9 @@ def action_between(steps: Any, here: int, there: int) -> int:
         if here + steps[layer_of(here), action] == there:
             return action
     return 0
+
+
+@compiled
+def dawdling(problem: Problem, agent: int, path: Any) -> int:
+    """What `path` loses by its first action. A plan that was carried on may wait in any case."""
+    return _DAWDLING * (not problem.allowed[agent, action_between(problem.steps, path[0], path[1])])

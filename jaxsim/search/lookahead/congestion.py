@@ -6,7 +6,6 @@ import numpy as np
 
 from jaxsim.grid.actions import MOVES, NUM_ACTIONS, UP, WAIT, direction_of, opposite
 from jaxsim.search.costs.poses import cell_of, col_of, layer_of, row_of
-from jaxsim.search.lookahead.pockets import Pockets
 from jaxsim.search.lookahead.problem import Memory, Problem
 from jaxsim.search.lookahead.settings import SHUT, Settings
 
@@ -23,19 +22,16 @@ def _jams(settings: Settings, problem: Problem, memory: Memory) -> Any:
 
 
 def weights_of(
-    settings: Settings, problem: Problem, memory: Memory, now: Any, steepness: float, leaving: float
+    settings: Settings, problem: Problem, memory: Memory, now: Any, steepness: float
 ) -> Any:
     """float64 [N]: how much each agent's loss counts.
 
     If all counted alike, a crowd would settle where no move gains more than it loses. So lifelong
-    agents are ranked by nearness. One that leaves a jam or a packed pocket outranks one that heads
-    for it. Agents with one goal each would then never leave it to let another pass, so they keep
-    their order.
+    agents are ranked by nearness. One that leaves a jam outranks one that heads for it. Agents with
+    one goal each would then never leave it to let another pass, so they keep their order.
     """
     here, goals = ((row_of(each), col_of(each)) for each in (now, problem.goals))
-    pockets = Pockets.find(problem.tolls[WAIT] < SHUT, now[problem.present])
     jam = settings.jam_distance * _jams(settings, problem, memory)
-    jam = jam + settings.pocket_distance * pockets.pressures(now[problem.present])
     order = problem.distances + jam[goals] - jam[here]
     order = np.where(problem.distances > 0, order, np.inf) if problem.lifelong else 0 * order
     movable = np.flatnonzero(problem.movable & ~problem.idle)
@@ -47,7 +43,7 @@ def weights_of(
     paces = 1 + (np.cumsum(problem.movable) % 5 - 2) / 6
     doublings = memory.urgency * paces / settings.doubling
     weights *= 2 ** np.minimum(doublings, _MOST_DOUBLINGS)
-    return weights + leaving * pockets.leaving(now, problem.goals, settings.small_pocket)
+    return weights + settings.right_of_way * problem.leaving
 
 
 def oncoming_flows(memory: Memory) -> Any:

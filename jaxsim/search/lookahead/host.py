@@ -11,13 +11,12 @@ from jaxsim.runtime.devices import num_cores
 from jaxsim.search.lookahead import congestion
 from jaxsim.search.lookahead.chains import push_in_chains
 from jaxsim.search.lookahead.nudges import nudge, tails_of
-from jaxsim.search.lookahead.pockets import Pockets
 from jaxsim.search.lookahead.problem import Memory, Problem
 from jaxsim.search.lookahead.settings import SETTINGS, SHUT, WITH_ONE_GOAL
 
 
 @dataclasses.dataclass(frozen=True)
-class Search:
+class Improver:
     """A callback. `horizon` and `rounds` are chosen in each step if they are None."""
 
     horizon: int | None
@@ -48,14 +47,14 @@ class Search:
             memory = congestion.with_turn_of_pibt(settings, problem, memory)
         if not count or memory.pibt_steps:
             return plan, memory
-        horizon, steepness, leaving, detours = (
+        horizon, steepness, oncoming_cost = (
             np.interp(memory.crowding, settings.crowding, values)
-            for values in (settings.horizon, settings.steepness, settings.leaving, settings.detours)
+            for values in (settings.horizon, settings.steepness, settings.oncoming_cost)
         )
         horizon = self.horizon or round(horizon)
         rounds = np.clip(settings.attempts // count, settings.least_rounds, settings.most_rounds)
         effort = count * int(self.rounds or rounds)
-        weights = congestion.weights_of(settings, problem, memory, plan[:, 0], steepness, leaving)
+        weights = congestion.weights_of(settings, problem, memory, plan[:, 0], steepness)
         leaders = np.lexsort((-weights, ~problem.movable))[:count]
 
         layers = len(problem.steps)
@@ -70,7 +69,7 @@ class Search:
         memory = congestion.remembered(settings, problem, memory, plan)
         if self.detours and memory.time % settings.renewal == 0:
             is_small = count * layers * (problem.tolls[0] < SHUT).sum() <= settings.most_distances
-            added = is_small * detours * settings.oncoming_cost * congestion.oncoming_flows(memory)
+            added = is_small * oncoming_cost * congestion.oncoming_flows(memory)
             memory = memory._replace(detours=np.rint(added))
         return plan, memory
 
@@ -82,4 +81,3 @@ def compile_for(problem: Problem) -> None:
     given = np.random.default_rng(), SETTINGS, blank, np.ones(1), nobody, plan
     nudge(*given, tails_of(((0,),), 1), 0)
     push_in_chains(*given, 0)
-    Pockets.find(np.ones((1, 1), bool), plan[:, 0])

@@ -13,20 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsim.search.costs import poses
-from jaxsim.search.lookahead.board import (
-    NOBODY,
-    cell_of,
-    col_of,
-    further,
-    hold,
-    holders_of,
-    layer_of,
-    met,
-    row_of,
-)
+from jaxsim.search.lookahead.board import NOBODY, dawdling, further, hold, holders_of, met
 from jaxsim.search.lookahead.problem import Problem
 from jaxsim.search.lookahead.settings import SHUT, STEP, Settings
-from jaxsim.search.native import compiled, inlined, kept_on_disk
+from jaxsim.search.native import cell_of, col_of, compiled, inlined, kept_on_disk, layer_of, row_of
 
 _BLOCKED = -2
 
@@ -135,8 +125,11 @@ def _rank(
     """Fill in each route's best tail and its loss, from the least, and give that of `path`."""
     depth = tails.actions.shape[1]
     is_whole, tail = len(path) == depth + 1, path[-1 - depth :].copy()
-    has_arrived = problem.goes_on[agent] and (cell_of(path[1:-depth]) == problem.goals[agent]).any()
+    has_arrived = False
+    for pose in path[1:-depth]:
+        has_arrived |= problem.goes_on[agent] and cell_of(pose) == problem.goals[agent]
     present = _tail_loss(problem, agent, tail, has_arrived)
+    present += is_whole * dawdling(problem, agent, path)
     losses[:] = np.inf
     for number in range(len(tails.actions)):
         actions, route = tails.actions[number], tails.routes[number]

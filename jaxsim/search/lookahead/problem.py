@@ -32,11 +32,17 @@ class Problem(NamedTuple):
     allowed: Any  # bool [N, A]: the actions that each agent may take now
     lifelong: Any  # bool []
     idle: Any  # bool [N]: their goals are where they stand
+    leaving: Any  # bool [N]: they have the right of way, to come out of a single lane
     goes_on: Any  # bool [N]: they get new goals when they arrive, so their later steps are free
 
     @classmethod
-    def create(cls, fields: Fields, now: Array, reach: int, **agents: Any) -> "Problem":
-        """For agents with the poses `now` [N], who go at most `reach` cells."""
+    def create(
+        cls, fields: Fields, now: Array, reach: int, waiting: Array, **agents: Any
+    ) -> "Problem":
+        """For agents with the poses `now` [N], who go at most `reach` cells.
+
+        To those that are `waiting` [N], no pose is nearer than their own.
+        """
         _, layers, height, width = fields.table.shape
         shape = layers, min(2 * reach + 1, height), min(2 * reach + 1, width)
         tops = jnp.clip(poses.row_of(now) - reach, 0, height - shape[1])
@@ -48,6 +54,8 @@ class Problem(NamedTuple):
         everyone, origins = jnp.arange(len(now)), jnp.arange(layers, dtype=jnp.int32)
         here = fields.at(everyone, now)[:, None, None, None]
         further = difference(jax.vmap(cut)(fields.table, tops, lefts), here)
+        further = jnp.where(waiting[:, None, None, None], 0, further)
+        stays = waiting | is_lost(here.ravel())
         choices = poses.choices(origins, fields.turns)
         rows, cols = jnp.clip(fields.goals, 0, jnp.array([height, width], jnp.int32) - 1).T
         return cls(
@@ -57,7 +65,7 @@ class Problem(NamedTuple):
             further=jnp.clip(further, -SHUT, SHUT).astype(jnp.int16),
             corners=poses.pack(tops, lefts),
             distances=fields.distances(now),
-            goals=jnp.where(is_lost(here.ravel()), poses.cell_of(now), poses.pack(rows, cols)),
+            goals=jnp.where(stays, poses.cell_of(now), poses.pack(rows, cols)),
             **agents,
         )
 

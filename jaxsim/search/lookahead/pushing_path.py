@@ -9,19 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxsim.search.lookahead.board import (
-    NOBODY,
-    action_between,
-    cell_of,
-    col_of,
-    further,
-    layer_of,
-    met,
-    row_of,
-)
+from jaxsim.search.lookahead.board import NOBODY, action_between, dawdling, further, met
 from jaxsim.search.lookahead.problem import Problem
 from jaxsim.search.lookahead.settings import SHUT, STEP, Settings
-from jaxsim.search.native import compiled
+from jaxsim.search.native import cell_of, col_of, compiled, layer_of, row_of
 
 # After it has arrived, an agent is planned to step off its goal and wait.
 _FIDGET = STEP / 3
@@ -60,7 +51,7 @@ def _step_loss(toll: int, change: int, rests: bool, lateness: float, fading: flo
 @compiled
 def loss_of(settings: Settings, problem: Problem, agent: int, path: Any) -> float:
     square, corner, goal = problem.further[agent], problem.corners[agent], problem.goals[agent]
-    loss, horizon = 0.0, len(path) - 1
+    loss, horizon = float(dawdling(problem, agent, path)), len(path) - 1
     for time in range(horizon):
         here, there = path[time], path[time + 1]
         move = problem.moves[layer_of(here), action_between(problem.steps, here, there)]

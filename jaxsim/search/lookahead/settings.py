@@ -16,8 +16,8 @@ class Settings(NamedTuple):
     crowding: tuple[float, ...] = (0.12, 0.3, 0.45)
     horizon: tuple[float, ...] = (15.0, 9.0, 4.0)  # a packed crowd cannot keep to a long plan
     steepness: tuple[float, ...] = (0.0, 1.0, 2.0)  # a weight is an agent's rank to this power
-    leaving: tuple[float, ...] = (0.0, 3.0, 3.0)  # is added to it on the way out of a small pocket
-    detours: tuple[float, ...] = (0.0, 1.0, 1.0)  # how much recent traffic adds to the costs
+    # The cost of a move against a recent net flow of one agent a step
+    oncoming_cost: tuple[float, ...] = (0.0, 20.0 * STEP, 20.0 * STEP)
 
     # Effort
     attempts: int = 8000  # in a step, of each kind, within the bounds for each agent
@@ -29,12 +29,10 @@ class Settings(NamedTuple):
     jam_radius: int = 5  # the moves over which standing still is averaged into a jam
     renewal: int = 25  # the costs and distances are made again after so many steps,
     most_distances: int = 2**24  # unless there are more distances than this
-    oncoming_cost: int = 20 * STEP  # of a move against a net flow of one agent a step
 
     # Weights
     jam_distance: int = 100 * STEP  # a full jam at its goal ranks an agent as so much further
-    pocket_distance: int = 30 * STEP  # and so does each packed pocket that its goal is in
-    small_pocket: int = 12  # cells. Emptying a larger one holds up too many.
+    right_of_way: float = 3.0  # is added to the weight of an agent that comes out of a lane
     idle_weight: float = 0.1  # that of an agent with nowhere to go, over the least of the others
     patience: int = 8  # after so many steps without progress, an agent's weight grows,
     doubling: int = 8  # and doubles in about so many,

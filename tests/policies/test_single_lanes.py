@@ -1,0 +1,69 @@
+"""Stations at the ends of lanes keep working under each planner that shares the rule."""
+
+import numpy as np
+import pytest
+
+import jaxsim
+from benchmarks.crowds import rewards
+from benchmarks.single_lanes import Floor, one_station
+from jaxsim.policies import Greedy, Lookahead, Pibt, Shielded
+from tests.helpers import key
+
+
+@pytest.mark.parametrize(
+    ("policy", "turning"),
+    [(Pibt(), True), (Shielded(Greedy()), False), (Lookahead(None, rounds=4), False)],
+    ids=["pibt", "shield", "lookahead"],
+)
+def test_a_station_serves_nearly_as_many_robots_as_its_lane_can(policy, turning):
+    floor, visit = one_station(3, 0), 10 if turning else 7
+    options = {"num_agents": 12, "turning": turning, "observation": "none"}
+    env, params = jaxsim.make("Delivery-v0", **floor._asdict(), **options)
+    batch = jaxsim.Batch(env, 1, autoreset="off")
+    state, paid = jaxsim.rollout(key(), batch, policy, params, 200, rewards)
+    assert np.sum(paid[60:]) >= 0.85 * 140 / visit
+    assert not state.collisions.any()
+
+
+FLOORS = {
+    "lanes off an aisle of one cell": """
+        ####............
+        ####.####.#####.
+        E....####.#####.
+        ####...ppppppppp
+        ####.####.#####.
+        ##E..####.#####.
+        ####...ppppppppp""",
+    "shelves in dead ends": """
+        ##.....#########
+        E......ppppppppp
+        ##.....#########
+        ##.....ppppppppp
+        ##.....#########
+        E......ppppppppp
+        ##.....#########""",
+    "a small room behind a door": """
+        ######..........
+        ###E.#..........
+        ###.............
+        ######..........
+        ######pppppppppp
+        ######..........
+        ######..........""",
+}
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_half_a_floor_of_robots_keeps_working_whether_they_are_busy_or_idle(name):
+    letters = np.array([list(row) for row in FLOORS[name].split()])
+    floor = Floor(*(letters == letter for letter in "#pE"))
+    options = {"num_agents": 40, "turning": False, "observation": "none", "arrival_rate": 1.0}
+    env, params = jaxsim.make("Delivery-v0", **floor._asdict(), **options)
+
+    def served(robots, rate):
+        given, batch = params.replace(num_active=robots, arrival_rate=rate), jaxsim.Batch(env, 2)
+        return np.mean(jaxsim.rollout(key(), batch, Pibt(), given, 240, rewards)[1][80:])
+
+    half = int((~floor.walls).sum()) // 2
+    assert served(half, 1.0) >= 0.85 * served(8, 1.0)
+    assert served(half, 0.05) >= 0.85 * served(4, 0.05) > 0
