@@ -39,6 +39,12 @@ def fight(
     return blows, jnp.where(present & ~blows.died, healed, 0)
 
 
+def half_turned(actions: Array, turned: Array) -> Array:
+    """The `actions` [N] of those `turned` [N], the other way round. Reading order is reversed."""
+    ends = jnp.where(actions < FIRST_ATTACK, FIRST_ATTACK - 1, 2 * FIRST_ATTACK + len(REACH) - 1)
+    return jnp.where(turned, ends - actions, actions)
+
+
 def arena(size: tuple[int, int]) -> Array:
     """bool [H, W]: walls round the edge."""
     rows, cols = jnp.indices(size, sparse=True)

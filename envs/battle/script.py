@@ -55,7 +55,8 @@ class Charge:
         moves = least(jnp.where(blocked, 2 * _FAR, distances))
         health = of_enemy(red, blue, rules.REACH)
         attacks = rules.FIRST_ATTACK + least(jnp.where(health > 0, health, _FAR))
-        return carry, jnp.where((health > 0).any(axis=0), attacks, moves)
+        actions = jnp.where((health > 0).any(axis=0), attacks, moves)
+        return carry, rules.half_turned(actions, state.turned)
 
 
 def _distances(marked: Array) -> Array:

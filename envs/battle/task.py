@@ -46,6 +46,7 @@ class BattleState(State):
 
     Attributes:
         teams: int32 [N]: 0 for red and 1 for blue.
+        turned: bool [N], true for blue with `turn_blue`.
         health: int32 [N], in tenths of a hit point: from 1 to 100, and 0 for the dead.
         hit: bool [N], true for those who hit an enemy in the last step, and did not kill it.
         killed: bool [N], true for those who killed one.
@@ -53,6 +54,7 @@ class BattleState(State):
     """
 
     teams: Array
+    turned: Array
     health: Array
     hit: Array
     killed: Array
@@ -66,6 +68,8 @@ class Battle(Env[BattleState, BattleParams]):
         num_agents: Those of both teams. By default, as many as MAgent2 has on a map of this size.
         layout: The "arena" has walls round its edge, and the teams start in formation. On any other
             map, agents start at random cells.
+        turn_blue: Whether blue's windows and actions are turned by half a circle. Each team then
+            has the other on its right at the start, so one set of weights can play both.
     """
 
     size: tuple[int, int] = (45, 45)
@@ -73,6 +77,7 @@ class Battle(Env[BattleState, BattleParams]):
     layout: str | tuple[str, ...] = "arena"
     collisions: str = "priority"
     view_radius: int = 6
+    turn_blue: bool = False
 
     params_type = BattleParams
     team_names = ("red", "blue")
@@ -110,6 +115,10 @@ class Battle(Env[BattleState, BattleParams]):
     def check_scenarios(self, stack: Scenario) -> None:
         super().check_scenarios(stack)
         check_teams(stack, self.team_names)
+        if "teams" in stack.extras:
+            teams = stack.extra("teams", stack.used.shape[1])
+            if not all((stack.used & (teams == team)).any(axis=1).all() for team in (0, 1)):
+                raise ValueError('a battle needs two teams, but extras["teams"] has only one')
         refuse_unread(self, stack, "teams")
 
     def draw(self, key: Array, params: BattleParams) -> Scenario:
@@ -125,17 +134,16 @@ class Battle(Env[BattleState, BattleParams]):
             teams = scenario.extra("teams", self.num_agents).astype(jnp.int32)
         else:
             teams = super().team_indices(state)  # type: ignore[arg-type]
-        health, nobody = (
-            rules.FULL_HEALTH * state.used.astype(jnp.int32),
-            jnp.zeros_like(teams, bool),
-        )
-        return BattleState(
-            **vars(state), teams=teams, health=health, hit=nobody, killed=nobody, died=nobody
-        )
+        health = rules.FULL_HEALTH * state.used.astype(jnp.int32)
+        turned = (teams == 1) & self.turn_blue
+        deeds = dict.fromkeys(("hit", "killed", "died"), jnp.zeros_like(turned))
+        return BattleState(**vars(state), teams=teams, turned=turned, health=health, **deeds)
 
     def move(
         self, key: Array, state: BattleState, actions: Array, params: BattleParams
     ) -> BattleState:
+        if self.turn_blue:
+            actions = rules.half_turned(actions, state.turned)
         agents = state.positions, state.present, state.teams
         blows, health = rules.fight(key, *agents, state.health, actions, self.size)
         state = state.replace(
@@ -175,7 +183,7 @@ class Battle(Env[BattleState, BattleParams]):
         return [grid.Layer(state.walls), grid.Layer.by_team(sides, state.teams)]
 
     def windows(self, state: BattleState) -> list[Array]:
-        walls, own, other, *rest = super().windows(state)
+        walls, own, other, *rest = (self._facing(state, each) for each in super().windows(state))
         return [*_channels(walls, own, other), *rest]
 
     @property
@@ -187,9 +195,12 @@ class Battle(Env[BattleState, BattleParams]):
             return super().observe(state, params)
         walls, red, blue = self._planes(state)
         images = [_channels(walls, red, blue), _channels(walls, blue, red)]
-        return self.window_view.crop(
-            images, state.positions, state.present, state.teams, scale=1 / _HIGHEST
-        )
+        readers = state.positions, state.present, state.teams
+        return self._facing(state, self.window_view.crop(images, *readers, scale=1 / _HIGHEST))
+
+    @property
+    def observation_terms(self) -> tuple[str, ...]:
+        return ("turn_blue",)
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
@@ -209,9 +220,11 @@ class Battle(Env[BattleState, BattleParams]):
 
     def metrics(self, state: BattleState) -> dict[str, Array]:
         red, blue = _alive(state)
+        # Shares decide, or else the larger team would win without a blow. Int32 would overflow.
+        reds, blues = _counts(state.used, state.teams).astype(jnp.float32)
         ends = {
-            "red_won": red > blue,
-            "blue_won": blue > red,
+            "red_won": red * blues > blue * reds,
+            "blue_won": blue * reds > red * blues,
             "wiped_out": (red == 0) | (blue == 0),
         }
         return ends | {"red_alive": red, "blue_alive": blue} | super().metrics(state)
@@ -241,6 +254,14 @@ class Battle(Env[BattleState, BattleParams]):
     def early_ending(self, params: BattleParams) -> str | None:
         return "an agent ends as soon as it dies"
 
+    def _facing(self, state: BattleState, windows: Array) -> Array:
+        """Upright `windows` [N, rows, cols, ...], as their readers see them."""
+        if not self.turn_blue:
+            return windows
+        flat = windows.reshape(len(windows), -1, *windows.shape[3:])
+        turned = state.turned.reshape(-1, *[1] * (flat.ndim - 1))
+        return jnp.where(turned, flat[:, ::-1], flat).reshape(windows.shape)
+
     def _planes(self, state: BattleState) -> list[Array]:
         """uint8 [H, W] each: the walls, red's health and blue's."""
         teams = (grid.occupancy(state.positions, x, self.size) for x in _health_by_team(state))
@@ -248,8 +269,12 @@ class Battle(Env[BattleState, BattleParams]):
 
 
 def _alive(state: BattleState) -> Array:
-    """int32 [2], by team."""
-    return jnp.stack([(state.present & (state.teams == t)).sum(dtype=jnp.int32) for t in (0, 1)])
+    return _counts(state.present, state.teams)
+
+
+def _counts(marked: Array, teams: Array) -> Array:
+    """int32 [2]: how many of each team are `marked` [N]."""
+    return jnp.stack([(marked & (teams == team)).sum(dtype=jnp.int32) for team in (0, 1)])
 
 
 def _health_by_team(state: BattleState) -> list[Array]:

@@ -73,6 +73,35 @@ def test_the_sixth_hit_kills_and_ends_the_battle():
     assert env.scene(state).counts.tolist() == [1, 0, 1, 0]
 
 
+def test_the_larger_team_does_not_win_without_a_blow():
+    env, params = row(0, 2, 4, teams=[0, 0, 1])
+    for active in 1, 3:
+        metrics = env.metrics(env.reset(key(), params.replace(num_active=active))[0])
+        assert (metrics["red_won"], metrics["blue_won"]) == (False, False)
+    with pytest.raises(ValueError, match="needs two teams"):
+        row(0, 2, teams=[1, 1])
+
+
+@pytest.mark.parametrize(("observation", "axes"), [("window", (2, 3)), ("magent", (1, 2))])
+def test_turning_blue_changes_only_its_windows_and_the_names_of_its_actions(observation, axes):
+    options = {"size": 6, "layout": "empty", "num_agents": 21, "view_radius": 2}
+    plain, turned = (
+        jaxsim.make("Battle-v0", observation=observation, turn_blue=turn, **options)
+        for turn in (False, True)
+    )
+    opposite = [MOVES.index((-down, -right)) for down, right in MOVES]
+    opposite += [len(MOVES) + ATTACKS.index((-down, -right)) for down, right in ATTACKS]
+    actions, is_blue = np.random.default_rng(0).integers(0, 21, (9, 21)), np.arange(21) > 10
+    state, ts = play(*plain, *actions)[-1]
+    same, seen = play(*turned, *np.where(is_blue, np.take(opposite, actions), actions))[-1]
+    np.testing.assert_array_equal(same.positions, state.positions)
+    np.testing.assert_array_equal(same.health, state.health)
+    np.testing.assert_array_equal(seen.obs[~is_blue], ts.obs[~is_blue])
+    np.testing.assert_array_equal(seen.obs[is_blue], np.flip(ts.obs[is_blue], axes))
+    act = jax.jit(lambda state: charge.act(key(), (), state, None, None)[1])
+    assert (act(same) == np.where(is_blue, np.take(opposite, act(state)), act(state))).all()
+
+
 def test_an_invalid_action_is_a_wait():
     tall = jaxsim.Scenario.create(size=(9, 1), starts=[(4, 0), (8, 0)])
     env, params = jaxsim.make("Battle-v0", scenarios=tall, observation="none")
@@ -83,12 +112,8 @@ def test_an_invalid_action_is_a_wait():
 
 def test_the_preset_has_magents_defaults():
     env, params = jaxsim.make("battle_v4")
-    assert (env.size, env.num_agents, env.num_actions, params.max_steps) == (
-        (45, 45),
-        162,
-        21,
-        1000,
-    )
+    assert (env.size, env.num_agents) == ((45, 45), 162)
+    assert (env.num_actions, params.max_steps) == (21, 1000)
     assert (env.observation_space.shape, env.observation_space.dtype) == ((13, 13, 5), np.float32)
     assert jaxsim.make("battle_v4", size=200)[0].num_agents == 3200
 
@@ -112,6 +137,7 @@ def test_formations_of_any_number_fit_the_arena(size, slots):
         ({"num_agents": 1}, "num_agents"),
         ({"num_agents": 2.5}, "num_agents"),
         ({"layout": ["arena", "maze"]}, "cannot be mixed"),
+        ({"turn_blue": "no"}, "turn_blue"),
         ({"collisions": "none"}, "collisions"),
     ],
 )
