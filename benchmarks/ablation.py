@@ -7,9 +7,6 @@ from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
-
-from benchmarks import single_lanes
 from benchmarks.crowds import SEEDS, floor, played
 from benchmarks.race import Report
 from benchmarks.search import Figures
@@ -26,9 +23,20 @@ def crowded() -> Any:
     return played("Fleet-v0", floors, _POLICY, 500)[0]["throughput"]
 
 
+def half_full() -> Any:
+    floors = [floor("random", 0.5, 28, seed) for seed in SEEDS]
+    return played("Fleet-v0", floors, _POLICY, 400)[0]["throughput"]
+
+
+def sparse() -> Any:
+    floors = [floor("random", 0.25, 16, seed) for seed in SEEDS]
+    return played("Fleet-v0", floors, Lookahead(rounds=12), 300)[0]["throughput"]
+
+
 def lanes() -> Any:
-    floors = map(single_lanes.warehouse, SEEDS)
-    return np.ravel([single_lanes.delivered(each, [60], 130, _POLICY, True, 1) for each in floors])
+    """Some of the robots are idle."""
+    mazes = [floor("loops", 0.3, 15, SEEDS[0] + world) for world in range(6)]
+    return played("Delivery-v0", mazes, _POLICY, 400, arrival_rate=0.3)[0]["served"]
 
 
 def one_goal() -> Any:

@@ -44,7 +44,7 @@ def at_one_station(
     """A lane takes one robot at a time, which bounds what any planner can deliver through it."""
     figures = {}
     for length, bent in lanes:
-        one, twelve = delivered(one_station(length, bent), (1, 12), 12, policy, turning, episodes)
+        one, twelve = _delivered(one_station(length, bent), (1, 12), 12, policy, turning, episodes)
         # In and out, and a step to clear the mouth. Turns: two at the end, one at the mouth.
         visit = 2 * length + 1 + turning * (3 + 2 * (bent > 0))
         label = f"{'bent ' * (bent > 0)}lane of {length}"
@@ -60,7 +60,7 @@ def in_warehouses(
     for seed in seeds:
         floor = warehouse(seed)
         fleets = [int(share * (~floor.walls).sum()) for share in SHARES]
-        rates = delivered(floor, fleets, 130, policy, turning, episodes)
+        rates = _delivered(floor, fleets, 130, policy, turning, episodes)
         for share, rate in zip(SHARES, rates, strict=True):
             figures[f"warehouse {seed}, {share:.0%} full: orders a step"] = rate
         worst = np.divide(rates[1:], np.maximum.accumulate(rates[:-1])).min()
@@ -78,7 +78,7 @@ def in_the_maze(policy: Any, episodes: int = 3) -> Figures:
     return figures | {"maze: last quarter over second": quarters[3] / quarters[1]}
 
 
-def delivered(
+def _delivered(
     floor: Floor, fleets: Sequence[int], slots: int, policy: Any, turning: bool, episodes: int
 ) -> list[float]:
     """The orders a step of each fleet, in the second half of its episodes."""

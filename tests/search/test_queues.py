@@ -93,7 +93,7 @@ def test_whoever_is_on_the_mouth_makes_way_for_the_next():
     assert ruled((FAR, STATION), ((1, 4), None)) == {"ways": [1]}
 
     cells = np.array([(0, 4), (1, 4), (1, 5), *[(-1, -1)] * 3], np.int32)
-    goals, active = np.array([STATION, *[FAR] * 5], np.int32), np.arange(6) < 3
+    goals, active = np.array([STATION, FAR] * 3, np.int32), np.arange(6) < 3
     ruling, mask = _ruling(WALLS, cells, goals, active, ~active), np.ones((5, 6), bool)
     assert np.flatnonzero(ruling.restricted(mask)[:, 1]).tolist() == [DOWN]
     mask[DOWN] = False
