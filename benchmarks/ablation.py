@@ -50,28 +50,25 @@ WITHOUT: dict[Callable[[], Any], dict[str, dict[str, Any]]] = {
     crowded: {
         "short horizons": {"horizon": (15.0,) * 3},
         "steepness": {"steepness": (0.0,) * 3},
-        "oncoming_cost": {"oncoming_cost": (0.0,) * 3},
         "jam_distance": {"jam_distance": 0},
         "jam_radius": {"jam_radius": 0},
         "giving_way": {"giving_way": _NEVER},
         "nudges": {"most_nudged": 0},
         "turning_tail": {"turning_tail": SETTINGS.stepping_tail},
-        "skipping": {"skipping": 0.0},
-    },
-    lanes: {
         "right_of_way": {"right_of_way": 0.0},
+    },
+    half_full: {"oncoming_cost": {"oncoming_cost": (0.0,) * 3}},
+    sparse: {"member_price": {"member_price": 0}, "fading": {"fading": 0.0}},
+    lanes: {
         "idle_weight": {"idle_weight": 1.0},
     },
     one_goal: {
         "long horizons": {"horizon": (4.0,) * 3},
         "patience": {"patience": _NEVER},
         "team_patience": {"team_patience": _NEVER},
-        "heat": {"heat": 0},
         "chains": {"most_pushed": 1},
         "highest_price": {"highest_price": 0},
-        "member_price": {"member_price": 0},
         "beam": {"beam": 0},
-        "fading": {"fading": 0.0},
     },
 }
 
