@@ -136,7 +136,7 @@ class Battle(Env[BattleState, BattleParams]):
             teams = super().team_indices(state)  # type: ignore[arg-type]
         health = rules.FULL_HEALTH * state.used.astype(jnp.int32)
         turned = (teams == 1) & self.turn_blue
-        deeds = dict.fromkeys(("hit", "killed", "died"), jnp.zeros_like(turned))
+        deeds: dict[str, Any] = dict.fromkeys(("hit", "killed", "died"), jnp.zeros_like(turned))
         return BattleState(**vars(state), teams=teams, turned=turned, health=health, **deeds)
 
     def move(
