@@ -19,7 +19,6 @@ from jaxsim.adapters import (
     to_gymnax,
     to_jaxmarl,
     to_pettingzoo,
-    to_torchrl,
 )
 
 EPISODE = 256
@@ -76,7 +75,7 @@ def torchrl(worlds: int, state: bool = True, transformed: bool = False, **option
     import torch
     from torchrl.envs import RewardSum
 
-    env = to_torchrl(*_task(**options), worlds, global_state=state)
+    env = jaxsim.adapters.to_torchrl(*_task(**options), worlds, global_state=state)
     env = env.append_transform(RewardSum()) if transformed else env
     actions = torch.from_numpy(_actions(*env.full_action_spec["agents"].shape)).long()
     # Resets at different times stagger the endings.
