@@ -19,6 +19,7 @@ from jaxsim.state import State, TimeStep
 from jaxsim.task_base.arguments import as_actions, require_params, require_scenario, require_state
 from jaxsim.task_base.movement import Movement
 from jaxsim.task_base.tables import frozen_if, tables_of
+from jaxsim.xla.fences import stored
 from jaxsim.xla.keys import split
 
 StateT = TypeVar("StateT", bound=State)
@@ -275,7 +276,7 @@ class Env(Movement[StateT, ParamsT]):
     ) -> tuple[StateT, TimeStep]:
         active = state.active
         valid = (actions >= 0) & (actions < self.num_actions)
-        actions = jnp.where(active & valid, actions, self.wait_action).astype(jnp.int32)
+        actions = stored(jnp.where(active & valid, actions, self.wait_action).astype(jnp.int32))
         moved = self.move(key, state.replace(time=state.time + 1), actions, params)
         if moved.info.keys() != state.info.keys():
             raise ValueError(

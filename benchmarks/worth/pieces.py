@@ -60,6 +60,9 @@ PIECES: dict[str, dict[str, Patches]] = {
     },
     "harvest": {
         "fences in planes": _fences("grid.planes.stored", "grid.planes.stage"),
+        "fences in the blocks": _fences(
+            "grid.spawning.stored", "bits.bitsets.stored", "grid.turning.stored", "env.stored"
+        ),
         "fences in packing": _fences("grid.packing.stored"),
     },
     "turned": {

@@ -26,8 +26,10 @@ def pack(plane: Array) -> Array:
 
 def pack_flat(cells: Array) -> Array:
     """bool [32 K] as uint32 [K]."""
-    weights = jnp.uint32(1) << jnp.arange(32, dtype=jnp.uint32)
-    return stored(jnp.where(cells.reshape(-1, 32), weights, 0).sum(axis=1, dtype=jnp.uint32))
+    fours = lax.bitcast_convert_type(stored(cells.astype(jnp.uint8)).reshape(-1, 4), jnp.uint32)
+    # The product gathers the four bytes' lowest bits in its highest four.
+    nibbles = (stored(fours) * jnp.uint32(0x10204080) >> 28).reshape(-1, 8)
+    return stored((nibbles << jnp.arange(0, 32, 4, dtype=jnp.uint32)).sum(axis=1, dtype=jnp.uint32))
 
 
 def unpack(words: Array, width: int) -> Array:

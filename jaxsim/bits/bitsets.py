@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import take
 
 WORD_BITS = 32
@@ -61,7 +62,7 @@ class Ranked(NamedTuple):
 
     @classmethod
     def of(cls, words: Array) -> "Ranked":
-        return cls(words, jnp.cumsum(members(words)))
+        return cls(words, stored(jnp.cumsum(members(words))))
 
     @property
     def size(self) -> Array:
@@ -70,13 +71,13 @@ class Ranked(NamedTuple):
     def at(self, ranks: Array) -> Array:
         """int32: the members that have `ranks` members below them."""
         method = "compare_all" if len(self.words) <= _MOST_COMPARED else "scan"
-        numbers = jnp.searchsorted(self.ends[:-1], ranks, side="right", method=method)
+        numbers = jnp.searchsorted(self.ends[:-1], stored(ranks), side="right", method=method)
         words, ends = (take(each, numbers.astype(jnp.int32)) for each in self)
         ranks, places = ranks - ends + members(words), jnp.zeros_like(words)
         for half in (16, 8, 4, 2, 1):
             below = members(words & (jnp.uint32(1) << places + half) - 1)
             places = jnp.where(below <= ranks, places + half, places)
-        return (numbers * WORD_BITS + places.astype(jnp.int32)).astype(jnp.int32)
+        return stored((numbers * WORD_BITS + places.astype(jnp.int32)).astype(jnp.int32))
 
 
 def interleave(planes: list[Array]) -> Array:

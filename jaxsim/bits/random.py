@@ -103,7 +103,7 @@ def permute(seed: Array, indices: Array, size: Array, inverse: bool = False) -> 
         stored(bits(stored(seed), jnp.asarray(rounds[::-1] if inverse else rounds))),
         indices,
         size,
-        cpu=functools.partial(_swap_or_not, unroll=4),
+        cpu=functools.partial(_swap_or_not, unroll=1),
         accelerator=functools.partial(_swap_or_not, unroll=True),
     )
 

@@ -6,6 +6,7 @@ from jax import Array
 from jaxsim.bits.bitmaps import pack_flat
 from jaxsim.bits.bitsets import WORD_BITS, Ranked
 from jaxsim.bits.random import Stream, permute, seed_of
+from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import extended
 
 
@@ -23,8 +24,8 @@ def free_cells(key: Array, free: Array, wanted: Array) -> tuple[Array, Array]:
     """
     free, wanted = jnp.asarray(free, bool), jnp.asarray(wanted, bool)
     ranked = Ranked.of(pack_flat(extended(free.ravel(), 0, -free.size % WORD_BITS)))
-    turns = jnp.cumsum(wanted.astype(jnp.int32)) - 1
-    found = wanted & (turns < ranked.size)
+    turns = jnp.cumsum(stored(wanted.astype(jnp.int32))) - 1
+    found = stored(wanted & (turns < ranked.size))
     seed, total = seed_of(key, Stream.FREE_CELLS), jnp.maximum(ranked.size, 1)
     cells = jnp.where(found, ranked.at(permute(seed, jnp.where(found, turns, 0), total)), 0)
-    return jnp.stack(jnp.divmod(cells, free.shape[1]), axis=-1), found
+    return jnp.stack([*map(stored, jnp.divmod(cells, free.shape[1]))], axis=-1), found

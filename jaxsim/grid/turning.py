@@ -10,6 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxsim.grid.actions import DOWN, LEFT, RIGHT, UP, WAIT, direction_of, opposite
+from jaxsim.xla.fences import stored
 from jaxsim.xla.indexing import rows_and_cols
 
 
@@ -101,4 +102,4 @@ def cells_ahead(
         for each in (*rows_and_cols(jnp.asarray(positions)), *forward_steps(jnp.asarray(headings)))
     )
     cells = rows + ahead * down + right * across, cols + ahead * across - right * down
-    return jnp.stack(cells, axis=-1)
+    return jnp.stack([*map(stored, cells)], axis=-1)

@@ -6,7 +6,7 @@ from jax import Array
 
 from jaxsim.grid.cutting import Frame, Readers, cut_on_accelerator
 from jaxsim.grid.strips import Strips
-from jaxsim.xla.indexing import bordered
+from jaxsim.xla.indexing import extended
 from jaxsim.xla.platforms import by_platform
 
 
@@ -30,7 +30,8 @@ class WindowTable(struct.PyTreeNode):
             The table, which takes about 1 + (2r+1)/8 bytes for each cell.
         """
         plane, strips = plane.astype(bool), Strips(plane.shape, radius)
-        padded = bordered(plane.astype(np.uint8), radius, bool(outside))
+        wide = extended(plane.astype(np.uint8), radius, radius, bool(outside), axis=1)
+        padded = extended(wide, radius, radius, bool(outside))
         return cls(strips.table_of(plane, outside), padded, strips)
 
     @property

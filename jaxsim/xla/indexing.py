@@ -59,9 +59,7 @@ def extended(array: Array, before: int, after: int, value: Any = 0, axis: int = 
 
 def bordered(plane: Array, margin: int, value: Any = 0) -> Array:
     """A `plane` [H, W], with `margin` cells of `value` all around it."""
-    wide = extended(plane, margin, margin, value, axis=1)
-    ends = margin * wide.shape[1]
-    return extended(wide.ravel(), ends, ends, value).reshape(-1, wide.shape[1])
+    return stored(jnp.pad(plane, margin, constant_values=value))
 
 
 def pick(table: Any, index: Array) -> Array:

@@ -32,7 +32,7 @@ def plan_rules(config: Config) -> PlanRules:
     """Those of the task in `[env]`. Of a lifelong one, a planner takes the first goals."""
     for name in filter(config.env_options().__contains__, _SET_BY_THE_SWEEP):
         raise config.error("env", name, f"{name} comes from the sweep's files; leave it out")
-    for name in ("start_cells", "goal_cells"):
+    for name in ("start_cells", "goal_cells", "orders"):
         if isinstance(config.env_options().get(name), str):
             cause = f"a sweep plays .scen files, and takes no {name}; an evaluation does"
             raise config.error("env", name, cause)
