@@ -164,7 +164,8 @@ def _follow(
         last, merged = walks
         return last[last], merge(merged, merged[..., last])
 
-    return lax.fori_loop(0, len(following).bit_length(), jump, (following, values))
+    last, merged = lax.fori_loop(0, len(following).bit_length(), jump, (following, values))
+    return last, merged
 
 
 def _last(following: Array) -> Array:
