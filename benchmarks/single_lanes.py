@@ -16,7 +16,7 @@ from jaxsim.policies import Lookahead, Pibt
 POLICIES = {"pibt": Pibt(), "lookahead": Lookahead()}
 LANES = (1, 0), (2, 0), (3, 0), (3, 1), (4, 0), (4, 2), (5, 0), (5, 2)  # cells, and those bent off
 SHARES = 0.1, 0.2, 0.35, 0.5
-_STEPS = 800
+_STEPS, _EPISODES = 800, 3
 
 
 class Floor(NamedTuple):
@@ -38,13 +38,11 @@ def single_lanes() -> Report:
     return {}, figures
 
 
-def at_one_station(
-    policy: Any, turning: bool, lanes: Sequence[tuple[int, int]] = LANES, episodes: int = 3
-) -> Figures:
+def at_one_station(policy: Any, turning: bool) -> Figures:
     """A lane takes one robot at a time, which bounds what any planner can deliver through it."""
     figures = {}
-    for length, bent in lanes:
-        one, twelve = _delivered(one_station(length, bent), (1, 12), 12, policy, turning, episodes)
+    for length, bent in LANES:
+        one, twelve = _delivered(one_station(length, bent), (1, 12), 12, policy, turning, _EPISODES)
         # In and out, and a step to clear the mouth. Turns: two at the end, one at the mouth.
         visit = 2 * length + 1 + turning * (3 + 2 * (bent > 0))
         label = f"{'bent ' * (bent > 0)}lane of {length}"
@@ -53,14 +51,13 @@ def at_one_station(
     return figures
 
 
-def in_warehouses(
-    policy: Any, turning: bool, seeds: Sequence[int] = SEEDS, episodes: int = 3
-) -> Figures:
+def in_warehouses(policy: Any, turning: bool) -> Figures:
+    """One episode on each floor."""
     figures = {}
-    for seed in seeds:
+    for seed in SEEDS:
         floor = warehouse(seed)
         fleets = [int(share * (~floor.walls).sum()) for share in SHARES]
-        rates = _delivered(floor, fleets, 130, policy, turning, episodes)
+        rates = _delivered(floor, fleets, 130, policy, turning, episodes=1)
         for share, rate in zip(SHARES, rates, strict=True):
             figures[f"warehouse {seed}, {share:.0%} full: orders a step"] = rate
         worst = np.divide(rates[1:], np.maximum.accumulate(rates[:-1])).min()
@@ -68,12 +65,12 @@ def in_warehouses(
     return figures
 
 
-def in_the_maze(policy: Any, episodes: int = 3) -> Figures:
+def in_the_maze(policy: Any) -> Figures:
     """Three trips in ten pass one lane of 16 cells."""
     walls = jaxsim.load_map(folder() / "maps/maze-32-32-4.map")
     options = {"num_agents": int(0.6 * (~walls).sum()), "on_goal": "next", "observation": "none"}
     env, params = jaxsim.make("Pathfinding-v0", walls=walls, max_steps=_STEPS, **options)
-    quarters = _paid(env, params, policy, episodes).reshape(4, -1).mean(axis=1).tolist()
+    quarters = _paid(env, params, policy, _EPISODES).reshape(4, -1).mean(axis=1).tolist()
     figures = {f"maze: goals a step in quarter {n}": rate for n, rate in enumerate(quarters, 1)}
     return figures | {"maze: last quarter over second": quarters[3] / quarters[1]}
 

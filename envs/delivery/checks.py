@@ -73,7 +73,8 @@ def _padded(orders: Any) -> np.ndarray:
 
 def _stops(number: int, order: Any) -> np.ndarray:
     if isinstance(order, str | os.PathLike):
-        raise ValueError("orders may name only one file: in an evaluation, give each its own case")
+        cause = f"order {number} must be a list of cells, and orders may name only one file"
+        raise ValueError(f"{cause}: in an evaluation, give each file its own case")
     with contextlib.suppress(ValueError):
         stops = np.asarray(order)
         if stops.shape[1:] == (2,) and stops.size and stops.dtype.kind in "iuf":

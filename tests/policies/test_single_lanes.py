@@ -67,3 +67,34 @@ def test_half_a_floor_of_robots_keeps_working_whether_they_are_busy_or_idle(name
     half = int((~floor.walls).sum()) // 2
     assert served(half, 1.0) >= 0.85 * served(8, 1.0)
     assert served(half, 0.05) >= 0.85 * served(4, 0.05) > 0
+
+
+# The half that is taken for the middle of each floor cannot hold all the robots.
+TOO_SMALL = {
+    "two rooms": """
+        ppppp###EEEEE
+        ppppp###EEEEE
+        ppppp...EEEEE
+        ppppp###EEEEE
+        ppppp###EEEEE""",
+    "shelves off one aisle": """
+        p#p#p#p#p#...
+        p#p#p#p#p#...
+        ............E
+        p#p#p#p#p#...
+        p#p#p#p#p#...""",
+}
+
+
+@pytest.mark.parametrize(("name", "robots"), [("two rooms", 26), ("shelves off one aisle", 18)])
+def test_those_who_come_out_never_fill_the_hall(name, robots):
+    letters = np.array([list(row) for row in TOO_SMALL[name].split()])
+    floor = Floor(*(letters == letter for letter in "#pE"))
+    options = {"num_agents": 26, "turning": False, "observation": "none"}
+    env, params = jaxsim.make("Delivery-v0", **floor._asdict(), **options)
+
+    def served(robots):
+        given, batch = params.replace(num_active=robots), jaxsim.Batch(env, 2)
+        return np.mean(jaxsim.rollout(key(), batch, Pibt(), given, 500, rewards)[1][250:])
+
+    assert served(robots) >= 0.65 * served(12) > 0

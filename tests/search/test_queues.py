@@ -115,6 +115,12 @@ def test_nobody_enters_a_crowded_room():
     assert ruled(((4, 5), ROOM), ((3, 0), FAR), ((4, 0), FAR)) == {"waiting": [0]}
 
 
+def test_one_that_was_pushed_toward_a_full_room_backs_out():
+    full = [(cell, FAR) for cell in ((3, 0), (3, 1), (4, 0), (4, 1))]
+    assert ruled(((4, 2), ROOM), *full)["sent_out"] == [0]
+    assert "sent_out" not in ruled(((4, 2), ROOM), *full[1:])
+
+
 def test_an_idle_agent_leaves_only_a_lane_that_another_needs():
     assert ruled((STATION, None), (FAR, ROOM)) == {}
     assert ruled((STATION, None), (FAR, STATION)) == {"sent_out": [0], "leaving": [0]}

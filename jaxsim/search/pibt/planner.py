@@ -75,7 +75,8 @@ class Planner(NamedTuple):
             led = restless if ruling is None else restless | ruling.sent_out
             scores = jnp.where(led, own, scores_by_liking(around, liking))
         scores = jnp.where(waiting, own, scores)
-        moves = pibt_step(crowd, around, *plan_swaps(roads, crowd, around, scores, own))
+        scores, bids = plan_swaps(roads, crowd, around, scores, own, lifelong=ruling is not None)
+        moves = pibt_step(crowd, around, scores, bids)
 
         guide, actions, further = guide.carry_out(moves, crowd, around, now.poses, losses)
         standing = standing.after_step(further, on_goal=(crowd.nodes == crowd.goals) | waiting)

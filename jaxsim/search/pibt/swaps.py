@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsim.bits.bitsets import has_bit
+from jaxsim.bits.bitsets import has_bit, lacks_bit
 from jaxsim.grid.actions import NUM_DIRECTIONS, WAIT, direction_of, opposite
 from jaxsim.search.pibt.auction import NO_BID, inherited, opening_bids
 from jaxsim.search.pibt.corridors import JUNCTION, Roads
@@ -27,11 +27,11 @@ class _Retreats(NamedTuple):
 
 
 def plan_swaps(
-    roads: Roads, crowd: Crowd, around: Surroundings, scores: Array, own: Array
+    roads: Roads, crowd: Crowd, around: Surroundings, scores: Array, own: Array, lifelong: bool
 ) -> tuple[Array, Array]:
     """New scores [5, N], and each agent's first bid [N]. Retreats go by PIBT's `own` scores."""
     agents = jnp.arange(len(crowd.nodes), dtype=jnp.int32)
-    blocker, pulls, gives_way = _find_retreats(roads, crowd, around, best_action(scores))
+    blocker, pulls, gives_way = _find_retreats(roads, crowd, around, best_action(scores), lifelong)
 
     # An agent backs away by preferring the actions that it liked least.
     actions = all_actions()
@@ -48,7 +48,9 @@ def plan_swaps(
     return scores, jnp.maximum(bids, best_offer)
 
 
-def _find_retreats(roads: Roads, crowd: Crowd, around: Surroundings, best: Array) -> _Retreats:
+def _find_retreats(
+    roads: Roads, crowd: Crowd, around: Surroundings, best: Array, lifelong: bool
+) -> _Retreats:
     """Who must back away from its `best` [N] action. Depths count from where that action leads."""
     way = jnp.maximum(direction_of(best), 0)
     entrance = pick(around.cells, best)
@@ -66,6 +68,9 @@ def _find_retreats(roads: Roads, crowd: Crowd, around: Surroundings, best: Array
     # An idle agent's goal is wherever it stands, which may be on this one's.
     stops_before = their_depth < depth + (their_wishes == 0)
     in_the_way = has_bit(their_wishes, opposite(way)) | pick(stops_inside & stops_before, way)
+    if lifelong:  # an idle agent need not come back, so it can be pushed out at the far end
+        is_dead_end = lacks_bit(take(roads.can_retreat, entrance), opposite(way))
+        in_the_way &= (their_wishes > 0) | is_dead_end
     pulls = entering & in_the_way & (take(crowd.priorities, blocker) < crowd.priorities)
 
     followers = stops_inside & (their_depth > depth) & has_bit(around.their_wishes, way)

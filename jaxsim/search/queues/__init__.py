@@ -4,5 +4,6 @@ A *lane* is one cell wide, and is the only way into the *pocket* behind it. That
 a room or half of the floor. A *hall* is a part in which agents can go round each other. A lane
 begins at its *mouth*, which is the last cell outside.
 
-`pockets.py` finds all this from the walls, and `rule.py` says who waits and who goes first.
+`pockets.py` finds all this from the walls, `crowding.py` tells how full each part is, and
+`rule.py` says who waits and who goes first.
 """

@@ -3,9 +3,13 @@
 1. Agents queue in a hall for the next lane on their way, the nearest first. The more are ahead of
    one, the further away it stays, which leaves room for those who come out.
 2. The first goes in, unless it would have to pass someone there, or the pocket is crowded. One that
-   meets another in the lane all the same backs out.
-3. Those who come out have the right of way. So has whoever must clear the mouth for the next.
+   meets another in the lane all the same, or finds the room behind it full, backs out.
+3. Those who come out have the right of way. So has whoever must clear the mouth for the next. But
+   they stay in their room while the hall outside is crowded and others can go in.
 4. An idle agent leaves a lane, or a crowded room, that another needs, and is not pushed back in.
+
+The rule drains lanes into halls. So it leaves alone the lanes that fork, as in a maze, where they
+have no hall that can hold their agents.
 """
 
 from typing import NamedTuple
@@ -17,12 +21,12 @@ from jax import Array, lax
 from jaxsim.bits.bitsets import highest_bit
 from jaxsim.grid.actions import MOVES, NUM_ACTIONS, NUM_DIRECTIONS, UP, WAIT, goes_in
 from jaxsim.scenarios.placement import as_positions
+from jaxsim.search.queues.crowding import Crowding, count
 from jaxsim.search.queues.pockets import BEYOND, Pockets
 from jaxsim.xla.indexing import flat_cells, scatter, take
 from jaxsim.xla.loops import Pace, settle
 from jaxsim.xla.restart import only_if, restart_where
 
-_FULL = 256  # the fixed point of a share of the cells
 # Those who go through a lane in a row queue so many abreast, and one more while they may go. In
 # single file, every delay would leave a gap in the row.
 _ABREAST = 2
@@ -65,7 +69,7 @@ class Queues(NamedTuple):
         # Most steps need no more than this count of the agents that are in or bound for a pocket.
         here, there = (take(self.pockets.outermost, each) for each in (cells, targets))
         users = jnp.stack([active, active & (here != there)])
-        counts = _count(size + 1, jnp.stack([here, there]), users)[:size]
+        counts = count(size + 1, jnp.stack([here, there]), users)[:size]
         nobody = jnp.zeros_like(active)
         unruled = Ruling(goals, nobody, nobody, nobody, jnp.zeros_like(cells), nobody)
         agents = cells, targets, active, active & ~idle
@@ -79,26 +83,21 @@ def _rule(unruled: Ruling, queues: Queues, users: Array, agents: tuple[Array, ..
     """`users` [V] are those of each outermost pocket. The agents' cells and goals [N] are flat."""
     (walls, pockets), (cells, goals, active, busy) = queues, agents
     size, width = walls.size, walls.shape[1]
-    trips = _Trips.of(pockets, cells, goals, busy)
-    count, all_bays, free = (each.sum(dtype=jnp.int32) for each in (active, pockets.bays, ~walls))
-    share = _FULL * jnp.maximum(count - all_bays, 0) // jnp.maximum(free - all_bays, 1)
-
-    def room(branches: Array) -> Array:
-        """How many agents a branch takes: its bays, and its share of those who find no bay."""
-        bays = pockets.bays[branches]
-        return bays + (pockets.size[branches] - bays) * share // _FULL
-
     branch, in_hall = pockets.branch[cells], pockets.hall_ways[cells] > 0
+    crowding = Crowding.of(pockets, walls, cells, active)
+    trips = _Trips.of(pockets, cells, goals, busy)
+    is_elsewhere = in_hall & ~trips.entering & ~trips.leaving
+    is_ruled = active & (is_elsewhere | crowding.can_drain(pockets.branch[trips.lane]))
+    trips = trips.only(is_ruled)
+
     needed = jnp.where(trips.entering, trips.lane, pockets.branch[goals])
-    in_the_way = (_count(size, needed, trips.busy)[branch] > 0) & pockets.has_lane(branch)
-    in_the_way &= ~in_hall | (_count(size, branch, active)[branch] > room(branch))
-    sent_out = active & ~trips.busy & in_the_way
+    in_the_way = (count(size, needed, trips.busy)[branch] > 0) & pockets.has_lane(branch)
+    sent_out = is_ruled & ~trips.busy & in_the_way & (~in_hall | crowding.is_crowded(branch))
     trips = trips._replace(busy=trips.busy | sent_out, leaving=trips.leaving | sent_out)
-    backs_out = trips.meet_one_leaving(pockets, cells)
+    backs_out = trips.must_back_out(pockets, cells, crowding.has_full_hall(trips.lane))
     trips = trips._replace(leaving=trips.leaving | backs_out)
 
-    space = room(trips.lane) - _count(size, branch, trips.busy)[trips.lane]
-    queue = _Queue.of(pockets, width, cells, trips, space)
+    queue = _Queue.of(pockets, width, cells, trips, _space(crowding, branch, trips))
     clears = active & (queue.next_from > 0)
     ways_off, is_empty = _ways_off(walls, pockets, cells, active, queue.next_from)
     stays_out = jnp.where(~trips.busy & queue.is_awaited, pockets.hall_ways[cells], 0)
@@ -119,14 +118,32 @@ def _rule(unruled: Ruling, queues: Queues, users: Array, agents: tuple[Array, ..
     )
 
 
+def _space(crowding: Crowding, branch: Array, trips: "_Trips") -> Array:
+    """int32 [N]: how many more may go where the lanes of agents in `branch` [N] lead them."""
+    pockets, size = crowding.pockets, len(crowding.present)
+    busy, outside = count(size, branch, trips.busy), pockets.branch[pockets.mouth[trips.lane]]
+    inward = crowding.room(trips.lane) - busy[trips.lane]
+    outward = crowding.room(outside) + pockets.bays[outside] // 2 - busy[outside]
+    # Those who come out wait only for those who can go in, so both sides never wait at once.
+    some_go_in = (inward > 0) & (count(size, trips.lane, trips.entering)[trips.lane] > 0)
+    return jnp.where(trips.leaving, jnp.where(some_go_in, outward, BEYOND), inward)
+
+
 def _ways_off(
     walls: Array, pockets: Pockets, cells: Array, active: Array, next_from: Array
 ) -> tuple[Array, Array]:
     """The best directions off a mouth, int32 [N], and whether they lead to empty cells, [N]."""
-    taken = _count(walls.size, cells, active)[cells[:, None] + _offsets(walls.shape[1])]
+    beside = cells[:, None] + _offsets(walls.shape[1])
+
+    def toward(agents: Array) -> Array:
+        is_there = count(walls.size, cells, agents)[beside] > 0
+        return (is_there << np.arange(NUM_DIRECTIONS)).sum(axis=1, dtype=jnp.int32)
+
     ways = pockets.hall_ways[cells]
-    empty = ways & ~((taken > 0) << np.arange(NUM_DIRECTIONS)).sum(axis=1, dtype=jnp.int32)
-    ways = jnp.where(ways & ~next_from, ways & ~next_from, ways)
+    empty = ways & ~toward(active)
+    # The next is not pushed back, unless it is on a mouth too: then both may have to go round.
+    spares_next = ways & (~next_from | toward(active & (next_from > 0)))
+    ways = jnp.where(spares_next, spares_next, ways)
     return jnp.where(empty, empty, ways), empty > 0
 
 
@@ -155,12 +172,19 @@ class _Trips(NamedTuple):
         lane = settle(one_hall_out, jnp.where(entering, pockets.branch[goals], here), Pace(ahead=2))
         return cls(busy, leaving, entering, lane, jnp.where(lane == there, stop, BEYOND))
 
-    def meet_one_leaving(self, pockets: Pockets, cells: Array) -> Array:
-        """bool [N]: who is on its way into a lane, in front of one that is on its way out."""
+    def only(self, agents: Array) -> "_Trips":
+        busy, leaving, entering = (
+            each & agents for each in (self.busy, self.leaving, self.entering)
+        )
+        return self._replace(busy=busy, leaving=leaving, entering=entering)
+
+    def must_back_out(self, pockets: Pockets, cells: Array, is_full: Array) -> Array:
+        """bool [N]: who goes into a lane toward one that comes out, or a room that `is_full`."""
         depth = pockets.depth[cells]
         leavers = jnp.where(self.leaving & (depth < BEYOND), depth, 0)
         deepest = scatter(jnp.zeros_like(pockets.depth), "max", self.lane, leavers)
-        return self.busy & ~self.leaving & (depth < deepest[self.lane])
+        inward = self.busy & ~self.leaving & (depth < BEYOND)
+        return inward & ((depth < deepest[self.lane]) | (is_full & (self.stop == BEYOND)))
 
 
 class _Queue(NamedTuple):
@@ -174,7 +198,7 @@ class _Queue(NamedTuple):
     def of(
         cls, pockets: Pockets, width: int, cells: Array, trips: _Trips, space: Array
     ) -> "_Queue":
-        """There is `space` [N] behind each agent's lane."""
+        """There is `space` [N] at the far end of each agent's lane."""
         size, leaving, hall_ways = len(pockets.pocket), trips.leaving, pockets.hall_ways[cells]
         queued = trips.entering | (leaving & (hall_ways > 0))
         stop = jnp.where(leaving, BEYOND, trips.stop)
@@ -192,16 +216,16 @@ class _Queue(NamedTuple):
         away = jnp.abs(head // width - cells // width) + jnp.abs(head % width - cells % width)
         ahead = _ranks(jnp.where(queued, queue, -1), away)
         one_by_one = stop < BEYOND
-        has_space = leaving | (ahead < jnp.where(one_by_one, jnp.minimum(space, 1), space))
+        has_space = ahead < jnp.where(one_by_one, jnp.minimum(space, 1), space)
         may_go = has_space & (stop < limits[queue])
         gap = ahead // jnp.where(one_by_one, 1, jnp.where(may_go, _ABREAST + 1, _ABREAST))
         waiting = queued & jnp.where(may_go, away < gap, away <= gap + 1)
 
         is_next = queued & may_go & (ahead == 0)
         sides = ((cells - head)[:, None] == _offsets(width)) << np.arange(NUM_DIRECTIONS)
-        next_from = _count(size, head, jnp.where(is_next & (away == 1), sides.sum(axis=1), 0))
+        next_from = count(size, head, jnp.where(is_next & (away == 1), sides.sum(axis=1), 0))
         goes_in_now = is_next & (away == 0)  # two lanes may have one mouth
-        is_awaited = _count(size, head, queued)[cells] > 0
+        is_awaited = count(size, head, queued)[cells] > 0
         return cls(waiting, is_awaited, jnp.where(goes_in_now, 0, next_from[cells]))
 
 
@@ -216,8 +240,3 @@ def _ranks(groups: Array, values: Array) -> Array:
     groups, _, agents = lax.sort((groups, values, places), num_keys=3)
     firsts = lax.cummax(jnp.where(groups != jnp.roll(groups, 1), places, 0))
     return scatter(jnp.zeros_like(places), "add", agents, places - firsts)
-
-
-def _count(size: int, names: Array, values: Array) -> Array:
-    """int32 [size]: the sum of the `values` under each of the `names`."""
-    return scatter(jnp.zeros(size, jnp.int32), "add", names, values)
