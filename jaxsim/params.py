@@ -112,7 +112,8 @@ def _value(params: Params, name: str, value: Any, default: Any) -> Any:
                 raise
             return value  # `prepare_params` may know how to pad ragged lists
         return None if given is None else _without_wrapping(name, given)
-    limits = params._env.limits | {"num_active": (1, params._env.num_agents)}
+    env = params._env
+    limits = env.limits | {"num_active": (env.limits.get("num_active", (1,))[0], env.num_agents)}
     return jnp.asarray(as_scalar(name, value, _DTYPES[type(default)], *limits.get(name, ())))
 
 

@@ -42,7 +42,8 @@ class Scene(struct.PyTreeNode):
         plane_names: The name of each of the at most 15 planes.
         counts: The task's own numbers [C] about the whole world, such as the orders that wait.
             They are charted over time. NaN leaves a gap.
-        count_names: The name of each of the at most 32 counts.
+        count_names: The name of each of the at most 32 counts. On the replay page, one whose first
+            word is a team's name has that team's colour.
         idle: bool [N]: the agents with nothing to do. They are pale, have no goal, and never count
             as standing still or stuck. By default, those that have ended while others play on.
         assigned: Integers [N]: the index of the item that each agent serves, or -1 for none. The

@@ -88,7 +88,7 @@ class Battle(Env[BattleState, BattleParams]):
         "collisions": ("priority", "follow", "strict", "queue"),
         "observation": ("window", "magent", "none"),
     }
-    limits = {"num_agents": (2, Env.limits["num_agents"][1])}
+    limits = dict.fromkeys(("num_agents", "num_active"), (2, Env.limits["num_agents"][1]))
 
     def __post_init__(self) -> None:
         # The usual number follows from the size, which must be checked first.

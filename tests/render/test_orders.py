@@ -87,6 +87,13 @@ def test_counts_are_charted(tab, show, tmp_path):
     assert tab.locator(".count path").first.evaluate(filled) == [True, False, True]
 
 
+def test_a_teams_count_has_its_colour(tab, show):
+    names = {"team_names": ("", "red"), "count_names": ("red's lead", "redder")}
+    show(Recording(each.replace(**names) for each in depot()))
+    fills = [path.get_attribute("fill") for path in tab.locator(".count path").all()]
+    assert fills == [style.AGENT_COLOURS[1], style.KIND_COLOURS["count"]]
+
+
 @pytest.mark.parametrize("labelled", [False, True])
 def test_items_on_one_cell_show_their_number(tab, show, labelled):
     piles = [

@@ -75,7 +75,7 @@ def test_the_sixth_hit_kills_and_ends_the_battle():
 
 def test_the_larger_team_does_not_win_without_a_blow():
     env, params = row(0, 2, 4, teams=[0, 0, 1])
-    for active in 1, 3:
+    for active in 2, 3:
         metrics = env.metrics(env.reset(key(), params.replace(num_active=active))[0])
         assert (metrics["red_won"], metrics["blue_won"]) == (False, False)
     with pytest.raises(ValueError, match="needs two teams"):
@@ -135,6 +135,7 @@ def test_formations_of_any_number_fit_the_arena(size, slots):
         ({"size": 11}, "size, of at least 12"),
         ({"size": 12, "num_agents": 11}, "has room for 10"),
         ({"num_agents": 1}, "num_agents"),
+        ({"num_active": 1}, "num_active"),
         ({"num_agents": 2.5}, "num_agents"),
         ({"layout": ["arena", "maze"]}, "cannot be mixed"),
         ({"turn_blue": "no"}, "turn_blue"),

@@ -7,15 +7,23 @@ function rateText(value) {
   return Math.abs(value) >= 100 ? NUMBERS.format(Math.round(value)) : SMALL_NUMBERS.format(value);
 }
 
+/** A count whose first word is a team's name has that team's colour. */
+function countColour(name, teamNames) {
+  const team = teamNames.findIndex((each) => each && each === name.split(/[ ']/)[0]);
+  return team < 0 ? KIND_COLOURS.count : COLOURS[team % COLOURS.length];
+}
+
 class Rates {
   constructor(recording, { kinds }) {
-    const { lastStep, countNames } = recording;
+    const { lastStep, countNames, teamNames } = recording;
     this.lastStep = lastStep;
     this.barSteps = Math.ceil(lastStep / STYLE.MOST_BARS);
     const valuesOf = (count) =>
       Array.from({ length: lastStep + 1 }, (_, step) => recording.frame(step).counts[count]);
     this.rows = [
-      ...countNames.map((name, count) => this.countRow(name, valuesOf(count))),
+      ...countNames.map((name, count) =>
+        this.countRow(name, valuesOf(count), countColour(name, teamNames)),
+      ),
       ...(lastStep ? kinds.map((kind) => this.rateRow(kind)) : []),
     ];
     byId("rates").append(...this.rows.map(({ row }) => row));
@@ -23,7 +31,7 @@ class Rates {
   }
 
   /** Every step has its own value, so nothing is averaged. */
-  countRow(name, values) {
+  countRow(name, values, colour) {
     const known = values.filter(Number.isFinite);
     const peak = known.reduce((a, b) => Math.max(a, b), -Infinity);
     const [low, high] = [known.reduce((a, b) => Math.min(a, b), 0), Math.max(peak, 0)];
@@ -34,7 +42,7 @@ class Rates {
     const varies = known.some((value) => value !== peak);
     const most = varies ? `, peak ${rateText(peak)} at step ${values.indexOf(peak)}` : "";
     const wordsAt = (step) => `${rateText(values[step])} now${most}`;
-    return { ...this.chart("rate count", name, outline, KIND_COLOURS.count), wordsAt };
+    return { ...this.chart("rate count", name, outline, colour), wordsAt };
   }
 
   rateRow({ name, colour, totals }) {
