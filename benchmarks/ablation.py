@@ -18,6 +18,11 @@ _NEVER = 10**6
 _POLICY = Lookahead(rounds=2)
 
 
+def packed() -> Any:
+    floors = [floor("random", 0.97, 20, seed) for seed in SEEDS]
+    return played("Fleet-v0", floors, Lookahead(rounds=6), 400)[0]["throughput"]
+
+
 def crowded() -> Any:
     floors = [floor("random", 0.75, 16, seed) for seed in SEEDS]
     return played("Fleet-v0", floors, _POLICY, 500)[0]["throughput"]
@@ -47,6 +52,8 @@ def one_goal() -> Any:
 # The changes that take a heuristic away, under the experiment in which it mattered most. Each
 # experiment scores its floors, and more is better.
 WITHOUT: dict[Callable[[], Any], dict[str, dict[str, Any]]] = {
+    # Each of the two partly stands in for the other.
+    packed: {"skipping": {"skipping": 0.0}, "heat and skipping": {"heat": 0, "skipping": 0.0}},
     crowded: {
         "short horizons": {"horizon": (15.0,) * 3},
         "steepness": {"steepness": (0.0,) * 3},

@@ -2,7 +2,8 @@
 
 An attempt gives a delayed agent, its leader, a better path. Those whom that path meets are taken
 out of the plan, and get new paths in turn. They may push others, but nobody who came before them.
-The attempt is undone unless all find a path and their weighted loss has not risen.
+The attempt is undone unless all find a path and their weighted loss has not risen, but for a
+small allowance that lets the search out of local optima.
 """
 
 from typing import Any
@@ -41,7 +42,8 @@ def push_in_chains(
         attempts, searches = attempts + 1, searches + 1
         if losses[leader] == 0:
             continue
-        gain = weights[leader] * (losses[leader] + 1e-6)
+        allowance = settings.heat * (1 - searches / effort) * rng.standard_exponential()
+        gain = weights[leader] * (losses[leader] + allowance + 1e-6)
         price = settings.highest_price * (0.1 + 0.9 * rng.random())
         members[0], size, placed = leader, 1, 0
         hold(holders, plan[leader], NOBODY)

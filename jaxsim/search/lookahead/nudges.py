@@ -70,8 +70,9 @@ def nudge(
         leader = leaders[attempt if attempt < len(leaders) else int(rng.random() * len(leaders))]
         if now[leader] <= 0:
             continue
-        place = pushes = 0
-        members[0], choices[0], gains[0] = leader, -1, weights[leader] * now[leader]
+        allowance = settings.heat * (1 - attempt / effort) * rng.standard_exponential()
+        place, pushes, skipping = 0, 0, settings.skipping * rng.random() ** 2
+        members[0], choices[0], gains[0] = leader, -1, weights[leader] * (now[leader] + allowance)
         firm[leader] = True
         hold(holders, held[leader], NOBODY)
         while place >= 0:
@@ -87,7 +88,7 @@ def nudge(
                 hold(holders, held[agent], agent)
                 continue
             other = _only_one_met(holders, firm, options[agent, choice])
-            if other == _BLOCKED:
+            if other == _BLOCKED or (other != NOBODY and rng.random() < skipping):
                 continue
             if other != NOBODY:
                 hold(holders, held[other], NOBODY)

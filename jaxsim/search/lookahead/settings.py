@@ -42,10 +42,14 @@ class Settings(NamedTuple):
     team_patience: int = 6  # after so many steps in which the team gets no nearer,
     pibt_spell: int = 24  # PIBT plays so many, since it can reorder the agents in a dead end
 
+    # Both kinds of attempt
+    heat: int = STEP // 2  # the mean rise of the cost that the first attempt may keep
+
     # Nudges
     turning_tail: int = 4  # the last steps of a plan that they change, for robots that turn
     stepping_tail: int = 3
     most_nudged: int = 60  # the pushes that an attempt may try
+    skipping: float = 0.5  # each attempt passes over up to this share of its possible pushes
 
     # Chains
     most_pushed: int = 8  # nobody more is pushed once a chain has so many members
