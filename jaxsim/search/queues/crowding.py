@@ -25,7 +25,8 @@ class Crowding(NamedTuple):
         agents, bays, free = (each.sum(dtype=jnp.int32) for each in (active, pockets.bays, ~walls))
         share = _FULL * jnp.maximum(agents - bays, 0) // jnp.maximum(free - bays, 1)
         branch, in_hall = pockets.branch[cells], active & (pockets.hall_ways[cells] > 0)
-        return cls(pockets, *(count(walls.size, branch, each) for each in (active, in_hall)), share)
+        present, in_halls = (count(walls.size, branch, each) for each in (active, in_hall))
+        return cls(pockets, present, in_halls, share)
 
     def room(self, branches: Array) -> Array:
         """How many agents each takes: its bays, and its share of those who find no bay."""
