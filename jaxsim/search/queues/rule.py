@@ -141,8 +141,8 @@ def _ways_off(
 
     ways = pockets.hall_ways[cells]
     empty = ways & ~toward(active)
-    # The next is not pushed back, unless it is on a mouth too: then both may have to go round.
-    spares_next = ways & (~next_from | toward(active & (next_from > 0)))
+    # The next is not pushed back, unless a neighbour must clear a mouth too: then all go round.
+    spares_next = jnp.where(ways & toward(active & (next_from > 0)), 0, ways & ~next_from)
     ways = jnp.where(spares_next, spares_next, ways)
     return jnp.where(empty, empty, ways), empty > 0
 
