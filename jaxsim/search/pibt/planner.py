@@ -8,7 +8,7 @@ from jax import Array
 from jaxsim.search.costs import poses
 from jaxsim.search.distances.graph import cell_neighbours
 from jaxsim.search.pibt.corridors import Roads, survey
-from jaxsim.search.pibt.preferences import score_actions, scores_by_liking
+from jaxsim.search.pibt.preferences import as_last_resorts, score_actions, scores_by_liking
 from jaxsim.search.pibt.priorities import Standing, demote
 from jaxsim.search.pibt.step import pibt_step
 from jaxsim.search.pibt.surroundings import Crowd, look_around
@@ -75,6 +75,8 @@ class Planner(NamedTuple):
             led = restless if ruling is None else restless | ruling.sent_out
             scores = jnp.where(led, own, scores_by_liking(around, liking))
         scores = jnp.where(waiting, own, scores)
+        if ruling is not None:
+            scores = as_last_resorts(scores, ruling.next_from)
         scores, bids = plan_swaps(roads, crowd, around, scores, own, lifelong=ruling is not None)
         moves = pibt_step(crowd, around, scores, bids)
 

@@ -3,6 +3,7 @@
 A score is an int32, and the lowest is the best. From its highest field to its lowest:
 
     bit 30       set if the action is not allowed
+    bit 28       set if it is a last resort
     bits 25-27   progress: 0 if it leads closer, 1 for the wait, 2 if it leads farther. With
                  costs on moves, it is the number of actions that lose less.
     bits 20-24   the trouble that it makes for neighbours
@@ -18,7 +19,7 @@ from jax import Array
 
 from jaxsim.bits.bitsets import WORD_BITS, has_bit, lacks_bit, without_bit
 from jaxsim.bits.random import bits
-from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS, UP, WAIT, opposite
+from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS, UP, WAIT, goes_in, opposite
 from jaxsim.search.pibt.surroundings import Surroundings, all_actions, lowest
 from jaxsim.xla.indexing import take
 
@@ -26,7 +27,7 @@ _ACTION_BITS, _CHANCE_BITS, _TROUBLE_BITS = 3, 16, 5
 _ACTION_MASK = (1 << _ACTION_BITS) - 1
 _ONE_RANK = 1 << _ACTION_BITS  # the least change to a score that keeps its action
 _DEMERIT_SHIFT = 20  # progress and trouble together are an action's demerit
-_SHUT = 1 << 30
+_LAST_RESORT, _SHUT = 1 << 28, 1 << 30
 
 _CLOSER, _WAITING, _FARTHER = (progress << _TROUBLE_BITS for progress in range(3))
 # The trouble of hindering one neighbour, and of pushing one.
@@ -101,6 +102,11 @@ def reversed_scores(scores: Array, actions: Array) -> Array:
     """Scores that rank the allowed `actions` from the worst to the best, all below `_SHUT`."""
     highest_allowed, rank = _SHUT - _ONE_RANK, scores & ~_ACTION_MASK
     return highest_allowed - rank + actions
+
+
+def as_last_resorts(scores: Array, ways: Array) -> Array:
+    """`scores` [5, N], with the moves in the sets `ways` [N] behind all other allowed actions."""
+    return scores | jnp.where(goes_in(ways, all_actions()), _LAST_RESORT, 0)
 
 
 def unbeatable_scores(actions: Array) -> Array:

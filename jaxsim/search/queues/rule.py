@@ -38,6 +38,7 @@ class Ruling(NamedTuple):
     waiting: Array  # bool [N]: they stay where they are, and make way for all others
     leaving: Array  # bool [N]: they have the right of way
     ways: Array  # int32 [N]: for some agents on mouths, the set of the directions that they may go
+    next_from: Array  # int32 [N]: of those, the last resorts, since they push back who comes next
     can_clear: Array  # bool [N]: they must get off a mouth, and their ways lead to empty cells
 
     def restricted(self, mask: Array) -> Array:
@@ -70,8 +71,8 @@ class Queues(NamedTuple):
         here, there = (take(self.pockets.outermost, each) for each in (cells, targets))
         users = jnp.stack([active, active & (here != there)])
         counts = count(size + 1, jnp.stack([here, there]), users)[:size]
-        nobody = jnp.zeros_like(active)
-        unruled = Ruling(goals, nobody, nobody, nobody, jnp.zeros_like(cells), nobody)
+        nobody, nowhere = jnp.zeros_like(active), jnp.zeros_like(cells)
+        unruled = Ruling(goals, nobody, nobody, nobody, nowhere, nowhere, nobody)
         agents = cells, targets, active, active & ~idle
         # An idle agent may be on a mouth, and so in the way of a pocket's only user.
         return only_if(
@@ -99,12 +100,14 @@ def _rule(unruled: Ruling, queues: Queues, users: Array, agents: tuple[Array, ..
 
     queue = _Queue.of(pockets, width, cells, trips, _space(crowding, branch, trips))
     clears = active & (queue.next_from > 0)
-    ways_off, is_empty = _ways_off(walls, pockets, cells, active, queue.next_from)
+    ways_off, is_empty = _ways_off(walls, pockets, cells, active)
     stays_out = jnp.where(~trips.busy & queue.is_awaited, pockets.hall_ways[cells], 0)
     ways = jnp.where(clears, ways_off, stays_out)
 
     is_shared = users.at[pockets.outermost[cells]].get(mode="fill", fill_value=0) > 1
-    beside = cells + jnp.asarray(_offsets(width))[highest_bit(ways)]
+    spares_next = ways & ~queue.next_from
+    best_way = highest_bit(jnp.where(spares_next, spares_next, ways))
+    beside = cells + jnp.asarray(_offsets(width))[best_way]
     mouth = pockets.mouth[jnp.where(backs_out, trips.lane, branch)]
     way_out = as_positions(jnp.where(clears, beside, mouth), width)
     sent_out |= backs_out | (clears & ~trips.busy)
@@ -114,6 +117,7 @@ def _rule(unruled: Ruling, queues: Queues, users: Array, agents: tuple[Array, ..
         waiting=queue.waiting & ~clears,
         leaving=(trips.leaving & ~in_hall & is_shared) | clears,
         ways=ways,
+        next_from=queue.next_from,
         can_clear=clears & is_empty,
     )
 
@@ -129,21 +133,11 @@ def _space(crowding: Crowding, branch: Array, trips: "_Trips") -> Array:
     return jnp.where(trips.leaving, jnp.where(some_go_in, outward, BEYOND), inward)
 
 
-def _ways_off(
-    walls: Array, pockets: Pockets, cells: Array, active: Array, next_from: Array
-) -> tuple[Array, Array]:
+def _ways_off(walls: Array, pockets: Pockets, cells: Array, active: Array) -> tuple[Array, Array]:
     """The best directions off a mouth, int32 [N], and whether they lead to empty cells, [N]."""
-    beside = cells[:, None] + _offsets(walls.shape[1])
-
-    def toward(agents: Array) -> Array:
-        is_there = count(walls.size, cells, agents)[beside] > 0
-        return (is_there << np.arange(NUM_DIRECTIONS)).sum(axis=1, dtype=jnp.int32)
-
+    is_taken = count(walls.size, cells, active)[cells[:, None] + _offsets(walls.shape[1])] > 0
     ways = pockets.hall_ways[cells]
-    empty = ways & ~toward(active)
-    # The next is not pushed back, unless a neighbour must clear a mouth too: then all go round.
-    spares_next = jnp.where(ways & toward(active & (next_from > 0)), 0, ways & ~next_from)
-    ways = jnp.where(spares_next, spares_next, ways)
+    empty = ways & ~(is_taken << np.arange(NUM_DIRECTIONS)).sum(axis=1, dtype=jnp.int32)
     return jnp.where(empty, empty, ways), empty > 0
 
 
