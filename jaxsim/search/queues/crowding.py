@@ -44,7 +44,8 @@ class Crowding(NamedTuple):
         pockets = self.pockets
         outside = pockets.branch[pockets.mouth[branches]]
         forks = (pockets.bays[branches] > 1) & (pockets.hall_ways[pockets.end[branches]] == 0)
-        fit = self.present[branches] + self.present[outside] <= 2 * pockets.bays[outside]
+        spare = 2 * pockets.bays - self.present
+        fit = self.present[branches] <= jnp.maximum(spare[outside], spare[pockets.region[branches]])
         return pockets.has_lane(branches) & (fit | ~forks)
 
 
