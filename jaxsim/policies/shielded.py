@@ -19,7 +19,7 @@ from jaxsim.search.distances.graph import cell_neighbours
 from jaxsim.search.pibt.auction import opening_bids
 from jaxsim.search.pibt.by_steps import BySteps
 from jaxsim.search.pibt.planner import Planner
-from jaxsim.search.pibt.preferences import scores_by_liking
+from jaxsim.search.pibt.preferences import preferring, scores_by_liking
 from jaxsim.search.pibt.priorities import demote, one_in, random_priorities
 from jaxsim.search.pibt.step import pibt_step
 from jaxsim.search.pibt.surroundings import look_around
@@ -126,10 +126,12 @@ def _step_with_no_guide(
     if world.ruling is not None:
         priorities = demote(demote(priorities, world.ruling.waiting), ~world.ruling.leaving)
         liking = liking.at[WAIT].set(jnp.where(world.ruling.waiting, jnp.inf, liking[WAIT]))
-        mask = world.ruling.restricted(mask)
+        mask = world.ruling.without_waits(mask)
     crowd = world.snapshot.crowd(priorities, mask)
     around = look_around(cell_neighbours(world.state.walls), lambda agents, _: 0 * agents, crowd)
     scores = scores_by_liking(around, liking)
+    if world.ruling is not None:
+        scores = preferring(world.ruling.restricted(around.allowed), scores)
     return priorities, pibt_step(crowd, around, scores, opening_bids(priorities))
 
 

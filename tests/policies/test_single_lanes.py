@@ -98,3 +98,36 @@ def test_those_who_come_out_never_fill_the_hall(name, robots):
         return np.mean(jaxsim.rollout(key(), batch, Pibt(), given, 500, rewards)[1][250:])
 
     assert served(robots) >= 0.5 * served(12) > 0
+
+
+# Small halls on the way to a station fill up.
+SMALL_HALLS = {
+    "passing places": """
+        ########........
+        E###..##........
+        ................
+        ########........
+        ###..###........
+        E...............
+        ########pppppppp""",
+    "forks behind a small room": """
+        ###.....##....p#
+        #####.#.......pp
+        #####.#..#....pp
+        ##E#..#####...pp
+        E...#.#.#.#...pp
+        #.....#.......pp
+        ##E####..##...pp""",
+}
+
+
+@pytest.mark.parametrize("name", SMALL_HALLS)
+def test_a_small_hall_that_is_full_empties_again(name):
+    letters = np.array([list(row) for row in SMALL_HALLS[name].split()])
+    floor = Floor(*(letters == letter for letter in "#pE"))
+    options = {"num_agents": 35, "turning": False, "observation": "none", "max_steps": 600}
+    env, params = jaxsim.make("Delivery-v0", **floor._asdict(), **options)
+    for robots in (17, 35):
+        given, batch = params.replace(num_active=robots), jaxsim.Batch(env, 6, autoreset="off")
+        paid = jaxsim.rollout(key(), batch, Pibt(), given, 600, rewards)[1]
+        assert paid[400:].sum(axis=0).min() >= 10

@@ -8,7 +8,7 @@ from jax import Array
 from jaxsim.search.costs import poses
 from jaxsim.search.distances.graph import cell_neighbours
 from jaxsim.search.pibt.corridors import Roads, survey
-from jaxsim.search.pibt.preferences import as_last_resorts, score_actions, scores_by_liking
+from jaxsim.search.pibt.preferences import preferring, score_actions, scores_by_liking
 from jaxsim.search.pibt.priorities import Standing, demote
 from jaxsim.search.pibt.step import pibt_step
 from jaxsim.search.pibt.surroundings import Crowd, look_around
@@ -59,7 +59,7 @@ class Planner(NamedTuple):
             standing = standing._replace(priorities=demote(standing.priorities, ~ruling.leaving))
         crowd, losses = guide.prepare(crowd._replace(priorities=standing.priorities), now.poses)
         if ruling is not None:
-            crowd = crowd._replace(mask=ruling.restricted(crowd.mask))
+            crowd = crowd._replace(mask=ruling.without_waits(crowd.mask))
 
         def closer(agents: Array, nodes: Array) -> Array:
             ways = guide.closer(now.walls.shape[1], agents, nodes)
@@ -76,7 +76,7 @@ class Planner(NamedTuple):
             scores = jnp.where(led, own, scores_by_liking(around, liking))
         scores = jnp.where(waiting, own, scores)
         if ruling is not None:
-            scores = as_last_resorts(scores, ruling.next_from)
+            scores = preferring(ruling.restricted(around.allowed), scores)
         scores, bids = plan_swaps(roads, crowd, around, scores, own, lifelong=ruling is not None)
         moves = pibt_step(crowd, around, scores, bids)
 

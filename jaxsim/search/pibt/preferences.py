@@ -19,7 +19,7 @@ from jax import Array
 
 from jaxsim.bits.bitsets import WORD_BITS, has_bit, lacks_bit, without_bit
 from jaxsim.bits.random import bits
-from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS, UP, WAIT, goes_in, opposite
+from jaxsim.grid.actions import NUM_ACTIONS, NUM_DIRECTIONS, UP, WAIT, opposite
 from jaxsim.search.pibt.surroundings import Surroundings, all_actions, lowest
 from jaxsim.xla.indexing import take
 
@@ -104,9 +104,9 @@ def reversed_scores(scores: Array, actions: Array) -> Array:
     return highest_allowed - rank + actions
 
 
-def as_last_resorts(scores: Array, ways: Array) -> Array:
-    """`scores` [5, N], with the moves in the sets `ways` [N] behind all other allowed actions."""
-    return scores | jnp.where(goes_in(ways, all_actions()), _LAST_RESORT, 0)
+def preferring(actions: Array, scores: Array) -> Array:
+    """`scores` [5, N], in which all but the `actions` [5, N] are last resorts."""
+    return scores | jnp.where(actions, 0, _LAST_RESORT)
 
 
 def unbeatable_scores(actions: Array) -> Array:

@@ -40,7 +40,7 @@ class Crowding(NamedTuple):
         return self.in_hall[branches] >= jnp.maximum(2 * self.pockets.bays[branches], 1)
 
     def can_drain(self, branches: Array) -> Array:
-        """False for lanes that fork, if no hall outside can hold their agents and its own."""
+        """False for lanes that fork, if neither the next hall nor the middle holds their agents."""
         pockets = self.pockets
         outside = pockets.branch[pockets.mouth[branches]]
         forks = (pockets.bays[branches] > 1) & (pockets.hall_ways[pockets.end[branches]] == 0)

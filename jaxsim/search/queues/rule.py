@@ -37,8 +37,7 @@ class Ruling(NamedTuple):
     sent_out: Array  # bool [N]: they are in the way, and must first get out of it
     waiting: Array  # bool [N]: they stay where they are, and make way for all others
     leaving: Array  # bool [N]: they have the right of way
-    ways: Array  # int32 [N]: for some agents on mouths, the set of the directions that they may go
-    next_from: Array  # int32 [N]: of those, the last resorts, since they push back who comes next
+    ways: Array  # int32 [N]: for some agents on mouths, the set of the directions to go in
     can_clear: Array  # bool [N]: they must get off a mouth, and their ways lead to empty cells
 
     def restricted(self, mask: Array) -> Array:
@@ -47,6 +46,10 @@ class Ruling(NamedTuple):
         moves = mask & goes_in(self.ways, actions)
         waits = mask & (actions == WAIT) & ~self.leaving
         return jnp.where(moves.any(axis=0), moves | waits, mask)
+
+    def without_waits(self, mask: Array) -> Array:
+        """`mask` less only such waits. In a full hall, PIBT needs other moves as last resorts."""
+        return mask.at[WAIT].set(self.restricted(mask)[WAIT])
 
 
 class Queues(NamedTuple):
@@ -71,8 +74,8 @@ class Queues(NamedTuple):
         here, there = (take(self.pockets.outermost, each) for each in (cells, targets))
         users = jnp.stack([active, active & (here != there)])
         counts = count(size + 1, jnp.stack([here, there]), users)[:size]
-        nobody, nowhere = jnp.zeros_like(active), jnp.zeros_like(cells)
-        unruled = Ruling(goals, nobody, nobody, nobody, nowhere, nowhere, nobody)
+        nobody = jnp.zeros_like(active)
+        unruled = Ruling(goals, nobody, nobody, nobody, jnp.zeros_like(cells), nobody)
         agents = cells, targets, active, active & ~idle
         # An idle agent may be on a mouth, and so in the way of a pocket's only user.
         return only_if(
@@ -100,14 +103,12 @@ def _rule(unruled: Ruling, queues: Queues, users: Array, agents: tuple[Array, ..
 
     queue = _Queue.of(pockets, width, cells, trips, _space(crowding, branch, trips))
     clears = active & (queue.next_from > 0)
-    ways_off, is_empty = _ways_off(walls, pockets, cells, active)
+    ways_off, is_empty = _ways_off(walls, pockets, cells, active, queue.next_from)
     stays_out = jnp.where(~trips.busy & queue.is_awaited, pockets.hall_ways[cells], 0)
     ways = jnp.where(clears, ways_off, stays_out)
 
     is_shared = users.at[pockets.outermost[cells]].get(mode="fill", fill_value=0) > 1
-    spares_next = ways & ~queue.next_from
-    best_way = highest_bit(jnp.where(spares_next, spares_next, ways))
-    beside = cells + jnp.asarray(_offsets(width))[best_way]
+    beside = cells + jnp.asarray(_offsets(width))[highest_bit(ways)]
     mouth = pockets.mouth[jnp.where(backs_out, trips.lane, branch)]
     way_out = as_positions(jnp.where(clears, beside, mouth), width)
     sent_out |= backs_out | (clears & ~trips.busy)
@@ -117,7 +118,6 @@ def _rule(unruled: Ruling, queues: Queues, users: Array, agents: tuple[Array, ..
         waiting=queue.waiting & ~clears,
         leaving=(trips.leaving & ~in_hall & is_shared) | clears,
         ways=ways,
-        next_from=queue.next_from,
         can_clear=clears & is_empty,
     )
 
@@ -133,12 +133,15 @@ def _space(crowding: Crowding, branch: Array, trips: "_Trips") -> Array:
     return jnp.where(trips.leaving, jnp.where(some_go_in, outward, BEYOND), inward)
 
 
-def _ways_off(walls: Array, pockets: Pockets, cells: Array, active: Array) -> tuple[Array, Array]:
+def _ways_off(
+    walls: Array, pockets: Pockets, cells: Array, active: Array, next_from: Array
+) -> tuple[Array, Array]:
     """The best directions off a mouth, int32 [N], and whether they lead to empty cells, [N]."""
     is_taken = count(walls.size, cells, active)[cells[:, None] + _offsets(walls.shape[1])] > 0
     ways = pockets.hall_ways[cells]
     empty = ways & ~(is_taken << np.arange(NUM_DIRECTIONS)).sum(axis=1, dtype=jnp.int32)
-    return jnp.where(empty, empty, ways), empty > 0
+    spares_next = ways & ~next_from
+    return jnp.select([empty > 0, spares_next > 0], [empty, spares_next], ways), empty > 0
 
 
 class _Trips(NamedTuple):
