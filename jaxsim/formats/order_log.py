@@ -14,7 +14,9 @@ from jaxsim.inputs.limits import MAX_SIDE
 
 _COLUMNS = "time", "pickup_row", "pickup_col", "dropoff_row", "dropoff_col"
 _LATEST = 10**9  # any later time is a clock's: this many seconds after 1970 is the year 2001
-_TIME_ADVICE = "A time counts the steps since the log began, so convert a date or a clock's time"
+_LATEST_START = 10_000  # a spreadsheet's number for a date is higher, and so is 080000
+_ROUNDING = 1e-4  # more than a spreadsheet loses when it turns dates into steps
+_TIME_ADVICE = "A time counts whole steps since the log began, so convert a date or a clock's time"
 
 
 class OrderLog(NamedTuple):
@@ -36,9 +38,10 @@ def load_orders(path: FilePath, map_path: FilePath | None = None) -> OrderLog:
 
     Args:
         path: A CSV file with the columns `time`, `pickup_row`, `pickup_col`, `dropoff_row` and
-            `dropoff_col`, in any order and among any others. A time is a whole number of steps.
-            Or a `.npy` file with those columns, as an array [M, 5] or as named fields, or with
-            only the stops [M, E, 2]. Or a `.task` file of the kiva warehouse.
+            `dropoff_col`, in any order and among any others. A time is a whole number of steps,
+            and the earliest is at most 10,000. Or a `.npy` file with those columns, as an array
+            [M, 5] or as named fields, or with only the stops [M, E, 2]. Or a `.task` file of the
+            kiva warehouse.
         map_path: The kiva map whose endpoints a `.task` file numbers. Other files need none.
 
     Returns:
@@ -87,15 +90,23 @@ def _from_table(
     """`table` is [M, 5], in the order of `_COLUMNS`."""
     if not len(table):
         raise FileError(path, None, "the file lists no orders")
+
+    def error(order: int, cause: str) -> FileError:
+        if lines is None:
+            return FileError(path, None, f"in order {order}, {cause}")
+        return FileError(path, lines[order], cause)
+
+    table = np.where(np.isclose(table, table.round(), 0, _ROUNDING), table.round(), table)
     highest = np.array([_LATEST, *[MAX_SIDE - 1] * 4])
     if len(wrong := np.argwhere(~_is_whole(table, 0, highest))):
         order, column = wrong[0]
         cause = f"{_COLUMNS[column]} must be a whole number from 0 to {highest[column]:,}"
         cause += f", got {table[order, column]:.15g}" + f". {_TIME_ADVICE}" * int(column == 0)
-        if lines is None:
-            raise FileError(path, None, f"in order {order}, {cause}")
-        raise FileError(path, lines[order], cause)
+        raise error(order, cause)
     whole = table.astype(np.int32)
+    if (start := whole[:, 0].min()) > _LATEST_START:
+        cause = f"the earliest time is {start}, and a log must begin by step {_LATEST_START:,}"
+        raise error(int(whole[:, 0].argmin()), f"{cause}. {_TIME_ADVICE}")
     return OrderLog(whole[:, 1:].reshape(-1, 2, 2), whole[:, 0], lines)
 
 
