@@ -3,6 +3,7 @@
 from typing import Any
 
 from jaxsim.env import Env
+from jaxsim.files.reading import FileError
 from jaxsim.formats.config import Config
 from jaxsim.formats.kiva import is_task_file, read_robots
 from jaxsim.formats.movingai import load_cells, load_map, load_scenario
@@ -50,6 +51,8 @@ def build_env(options: dict[str, Any], player: Policy | None) -> tuple[str, Env[
         defaults = {}  # a preset's id names its observation too, so no policy may change that
     try:
         return id, *make(id, **defaults | options)
+    except FileError:
+        raise  # it names its own file
     except ValueError as error:
         # A task's own checks name no option. They are traced to the table as a whole.
         option = getattr(error, "option", "")
