@@ -25,6 +25,11 @@ def test_a_station_serves_nearly_as_many_robots_as_its_lane_can(policy, turning)
     assert not state.collisions.any()
 
 
+def floor_of(text):
+    letters = np.array([list(row) for row in text.split()])
+    return Floor(*(letters == letter for letter in "#pE"))
+
+
 FLOORS = {
     "lanes off an aisle of one cell": """
         ####............
@@ -55,8 +60,7 @@ FLOORS = {
 
 @pytest.mark.parametrize("name", FLOORS)
 def test_half_a_floor_of_robots_keeps_working_whether_they_are_busy_or_idle(name):
-    letters = np.array([list(row) for row in FLOORS[name].split()])
-    floor = Floor(*(letters == letter for letter in "#pE"))
+    floor = floor_of(FLOORS[name])
     options = {"num_agents": 40, "turning": False, "observation": "none", "arrival_rate": 1.0}
     env, params = jaxsim.make("Delivery-v0", **floor._asdict(), **options)
 
@@ -88,8 +92,7 @@ TOO_SMALL = {
 
 @pytest.mark.parametrize(("name", "robots"), [("two rooms", 26), ("shelves off one aisle", 18)])
 def test_those_who_come_out_never_fill_the_hall(name, robots):
-    letters = np.array([list(row) for row in TOO_SMALL[name].split()])
-    floor = Floor(*(letters == letter for letter in "#pE"))
+    floor = floor_of(TOO_SMALL[name])
     options = {"num_agents": 26, "turning": False, "observation": "none"}
     env, params = jaxsim.make("Delivery-v0", **floor._asdict(), **options)
 
@@ -123,8 +126,7 @@ SMALL_HALLS = {
 
 @pytest.mark.parametrize("name", SMALL_HALLS)
 def test_a_small_hall_that_is_full_empties_again(name):
-    letters = np.array([list(row) for row in SMALL_HALLS[name].split()])
-    floor = Floor(*(letters == letter for letter in "#pE"))
+    floor = floor_of(SMALL_HALLS[name])
     options = {"num_agents": 35, "turning": False, "observation": "none", "max_steps": 600}
     env, params = jaxsim.make("Delivery-v0", **floor._asdict(), **options)
     for robots in (17, 35):
